@@ -98,6 +98,15 @@ impl Device {
         Gpu::webgpu().await.map(Self::Gpu)
     }
 
+    /// The processor for work that stays on the host.
+    pub(crate) fn host(&self) -> Cpu {
+        match self {
+            Self::Cpu(cpu) => *cpu,
+            #[cfg(feature = "gpu")]
+            Self::Gpu(_) => Cpu::detect(),
+        }
+    }
+
     /// Whether this is a GPU that the CPU only imitates.
     pub fn is_software(&self) -> bool {
         match self {

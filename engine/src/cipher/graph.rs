@@ -58,6 +58,37 @@ impl Graph {
         self.outputs.iter().map(|&output| values[output]).collect()
     }
 
+    /// The graph with its gates cut out, and those gates: the operations that are not affine in the first variables,
+    /// as many as there are outputs. Their results become further variables, and their operands the first outputs.
+    pub fn opened(&self) -> (Graph, Vec<Binary>) {
+        let variables = self.nodes.iter().take_while(|node| matches!(node, Node::Variable(_))).count();
+        let (mut opened, mut gates) = (Graph { outputs: Vec::new(), ..self.clone() }, Vec::new());
+        let (mut varies, mut fixed) = (Vec::<bool>::new(), Vec::<bool>::new());
+        for (word, node) in self.nodes.iter().enumerate() {
+            let (by_block, by_nothing) = match *node {
+                Node::Variable(index) => (index < self.outputs.len(), false),
+                Node::Number(_) => (false, true),
+                Node::ByRound(_) => (false, false),
+                Node::Binary(_, left, right) => (varies[left] || varies[right], fixed[left] && fixed[right]),
+                Node::RotateLeft(word, _) | Node::ShiftLeft(word, _) | Node::ShiftRight(word, _) => {
+                    (varies[word], fixed[word])
+                }
+            };
+            varies.push(by_block);
+            fixed.push(by_nothing);
+            if let Node::Binary(binary, left, right) = *node {
+                let is_a_mask = matches!(binary, Binary::And | Binary::Or) && (fixed[left] || fixed[right]);
+                if by_block && binary != Binary::Xor && !is_a_mask {
+                    opened.nodes[word] = Node::Variable(variables + gates.len());
+                    opened.outputs.extend([left, right]);
+                    gates.push(binary);
+                }
+            }
+        }
+        opened.outputs.extend(&self.outputs);
+        (opened, gates)
+    }
+
     /// The graph from the outputs and the other variables back to the first variables, as many as there are outputs.
     /// It spreads what is known: forwards through any node, and backwards through one with a single unknown operand.
     /// Where that does not reach a variable, gives its index.

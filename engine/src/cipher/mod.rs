@@ -9,10 +9,10 @@ mod syntax;
 #[cfg(test)]
 pub(crate) mod tests;
 
-pub use notation::{Notation, NotationError, quoted};
+pub use notation::{Notation, NotationError, Truncated, quoted};
 pub(crate) use scope::Definition;
 
-use crate::program::{Builder, Program, Value};
+use crate::program::{Binary, Builder, Program, Value};
 use graph::Graph;
 use scope::Scope;
 use std::ops::Range;
@@ -219,14 +219,48 @@ impl Cipher {
         let inverse = self.inverse.as_ref().map_err(lost)?;
         let mut builder = Builder::default();
         let mut block = builder.inputs(self.block.len());
-        let mut keys = vec![vec![builder.constant(0); self.notation.key_words]; rounds.len()];
-        for key in &mut keys {
-            self.round_key.iter().for_each(|&word| key[word] = builder.input());
-        }
+        let keys: Vec<_> = rounds.clone().map(|_| self.round_key_inputs(&mut builder)).collect();
         for (round, key) in rounds.zip(keys).rev() {
             block = inverse.emit(&mut builder, &[block, key].concat(), round);
         }
         Ok(builder.finish(&block))
+    }
+
+    /// Of the key that one round reads.
+    pub fn round_key_words(&self) -> usize {
+        self.round_key.len()
+    }
+
+    /// From a block and the key of one round, counted from 0, to the block after that round.
+    pub fn round(&self, round: usize) -> Program {
+        self.one_round(&self.round, round, 0)
+    }
+
+    /// The gates of a round: those of its operations that are not affine in the block.
+    pub fn gates(&self) -> Vec<Binary> {
+        self.round.opened().1
+    }
+
+    /// A round with its gates cut out, which leaves it affine in the block and in their results. It goes from
+    /// a block, the round's key and each gate's result to each gate's two operands and the block after the round.
+    pub fn opened_round(&self, round: usize) -> Program {
+        let (opened, gates) = self.round.opened();
+        self.one_round(&opened, round, gates.len())
+    }
+
+    fn one_round(&self, graph: &Graph, round: usize, further_inputs: usize) -> Program {
+        let mut builder = Builder::default();
+        let inputs =
+            [builder.inputs(self.block.len()), self.round_key_inputs(&mut builder), builder.inputs(further_inputs)];
+        let outputs = graph.emit(&mut builder, &inputs.concat(), round);
+        builder.finish(&outputs)
+    }
+
+    /// Key words, of which those that a round reads are new inputs.
+    fn round_key_inputs(&self, builder: &mut Builder) -> Vec<Value> {
+        let mut key = vec![builder.constant(0); self.notation.key_words];
+        self.round_key.iter().for_each(|&word| key[word] = builder.input());
+        key
     }
 
     /// From the words of a pair to the values of a list of expressions over them.

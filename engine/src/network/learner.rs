@@ -5,6 +5,7 @@ use crate::device::{DeviceError, Pending};
 use crate::evaluation::Tally;
 use crate::pairs::{InputWords, Stream};
 use serde::{Deserialize, Serialize};
+use std::ops::Range;
 
 /// A batch's loss is the mean of this over its samples.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -34,6 +35,15 @@ pub struct Lesson {
     /// At least 2.
     pub batch: usize,
     pub loss: Loss,
+    /// Whether each step brings targets. Verdicts and losses are tallied against the true labels all the same.
+    pub soft_labels: bool,
+}
+
+impl Lesson {
+    /// For part of a step's batch, which has these labels.
+    pub(super) fn targets(&self, step: &Step, part: Range<usize>, labels: &[u32]) -> Vec<f32> {
+        if self.soft_labels { step.targets[part].into() } else { labels.iter().map(|&label| label as f32).collect() }
+    }
 }
 
 /// What changes: the weights and Adam's moments, each in the layout of the flat buffer.
@@ -97,8 +107,10 @@ fn flush(value: f32) -> f32 {
 
 /// One batch: the stream's samples from `first` on.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Step {
+pub struct Step<'a> {
     pub first: u64,
+    /// What the network should score each sample, from 0 to 1. Empty where that is the sample's label.
+    pub targets: &'a [f32],
     pub update: Update,
 }
 

@@ -12,7 +12,7 @@ pub use inputs::InputWords;
 pub use reader::{Line, PairReader, ReadError};
 pub use setting::{RandomClass, Setting, SettingError, SettingRequest};
 pub use stream::{Purpose, Stream};
-pub use threefry::uniform;
+pub use threefry::{random_words, uniform};
 
 use serde::{Deserialize, Serialize};
 
@@ -42,7 +42,7 @@ impl Pairs {
         Self { len: range.len(), words: columns.concat() }
     }
 
-    fn columns(&self) -> impl Iterator<Item = &[u32]> {
+    pub fn columns(&self) -> impl Iterator<Item = &[u32]> {
         self.words.chunks_exact(self.len.max(1))
     }
 }

@@ -4,7 +4,12 @@
 use super::threefry::{Generator, Use};
 use super::{Pairs, RandomClass, Samples, Setting};
 use crate::program::{Binary, Builder, Program, Runner, Value};
+use rayon::prelude::*;
+use std::iter::successors;
 use std::sync::Arc;
+
+/// Samples that one task draws.
+const PART: u64 = 4096;
 
 /// Streams of one seed with different purposes share no samples.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -89,6 +94,22 @@ impl Stream {
         let mut labels = self.code.1.run(count, &lanes, &self.arguments(first));
         let words = labels.split_off(count);
         Samples { labels, pairs: Pairs { len: count, words } }
+    }
+
+    /// On all threads, and across batches.
+    pub fn draw_many(&self, first: u64, count: usize) -> Samples {
+        let (batch, end) = (self.fixed.map_or(u64::MAX, |set| set.batch.into()), first + count as u64);
+        let part_end = |start: u64| (start + PART).min(start.saturating_add(batch - start % batch)).min(end);
+        let starts: Vec<u64> = successors(Some(first), |&start| Some(part_end(start))).take_while(|&start| start < end).collect();
+        let parts: Vec<Samples> = starts.par_iter().map(|&start| self.draw(start, (part_end(start) - start) as usize)).collect();
+        let mut words = vec![0; count * (self.program().outputs.len() - 1)];
+        words.par_chunks_mut(count.max(1)).enumerate().for_each(|(word, mut column)| {
+            for Pairs { len, words } in parts.iter().map(|part| &part.pairs) {
+                column.split_off_mut(..*len).expect("the parts add up").copy_from_slice(&words[word * len..][..*len]);
+            }
+        });
+        let labels: Vec<&[u32]> = parts.iter().map(|part| &part.labels[..]).collect();
+        Samples { labels: labels.concat(), pairs: Pairs { len: count, words } }
     }
 }
 

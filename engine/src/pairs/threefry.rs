@@ -74,14 +74,18 @@ fn threefry(builder: &mut Builder, mut x: [Value; 4], key: [Value; 4]) -> [Value
     x
 }
 
-/// Numbers from 0 up to 1, for first weights, from a part of the generator that no stream uses.
-pub fn uniform(seed: u64, count: usize) -> Vec<f32> {
+/// Words of `bits` bits, from a part of the generator that no stream uses.
+pub fn random_words(seed: u64, count: usize, bits: usize) -> Vec<u32> {
     let mut builder = Builder::default();
     let index = [builder.input(), builder.constant(0)];
-    let words = Generator::new(&mut builder).words(&mut builder, index, Use::Weights, 1, 24);
+    let words = Generator::new(&mut builder).words(&mut builder, index, Use::Weights, 1, bits);
     let indices: Vec<u32> = (0..count as u32).collect();
-    let words = Runner::new(&builder.finish(&words), 1).run(count, &indices, &Generator::arguments(seed, 0));
-    words.into_iter().map(|word| word as f32 / (1 << 24) as f32).collect()
+    Runner::new(&builder.finish(&words), 1).run(count, &indices, &Generator::arguments(seed, 0))
+}
+
+/// Numbers from 0 up to 1, for first weights.
+pub fn uniform(seed: u64, count: usize) -> Vec<f32> {
+    random_words(seed, count, 24).into_iter().map(|word| word as f32 / (1 << 24) as f32).collect()
 }
 
 #[cfg(test)]

@@ -90,13 +90,14 @@ impl Plan {
             stream,
             batch: self.recipe.batch as usize,
             loss: self.recipe.loss,
+            soft_labels: false,
         }
     }
 
     /// The step that follows `done` others.
-    pub fn step(&self, done: u64) -> Step {
+    pub fn step(&self, done: u64) -> Step<'static> {
         let rate = self.recipe.rate.at(done / self.steps_per_epoch(), (done as f64 + 0.5) / self.steps() as f64);
-        Step { first: done * self.recipe.batch, update: self.recipe.optimiser.update(done, rate) }
+        Step { first: done * self.recipe.batch, targets: &[], update: self.recipe.optimiser.update(done, rate) }
     }
 }
 

@@ -1,6 +1,10 @@
 //! Blocks, keys, pairs and differences, as people write them and in one canonical form.
 //! Words run left to right, and bit 0 is the lowest bit of the last word.
 
+mod truncated;
+
+pub use truncated::Truncated;
+
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 #[error("cannot read {} as a {what}: {problem}", quoted(text))]
 pub struct NotationError {
@@ -33,6 +37,8 @@ pub enum Problem {
     Position(usize),
     #[error("it is truncated; give 0 or 1 for each star")]
     Truncated,
+    #[error("it has {found} symbols; write a 0, 1 or * for each of the {bits} bits")]
+    Symbols { found: usize, bits: usize },
 }
 
 /// Someone's text for a message: in quotes, with control characters escaped, and cut if it is long.

@@ -1,7 +1,8 @@
 //! Inference: batch norm is folded into the kernels, and a few samples stay in the cache through all layers.
 
 use super::convolution::{Convolution, Scratch};
-use super::lines::{Line, Words, dot, padded, pieces, relu, room, span};
+use super::words::Words;
+use crate::lines::{Line, dot, padded, pieces, relu, room, span};
 use crate::device::Pending;
 use crate::distinguisher::Distinguisher;
 use crate::evaluation::Tally;

@@ -1,9 +1,9 @@
 //! The fast path on the CPU: Winograd convolutions in SIMD, on shards of the batch across rayon's threads.
 //! It takes every shape, and its results do not depend on the number of threads.
+//! Activations are `[sample][position][line]`, and spare channels stay zero.
 
 mod convolution;
 mod inference;
-mod lines;
 mod prefetch;
 mod product;
 mod shard;
@@ -11,6 +11,7 @@ mod stage;
 mod training;
 mod walk;
 mod winograd;
+mod words;
 
 use super::{Learner, Lesson, Network, State};
 use crate::distinguisher::Distinguisher;
@@ -41,6 +42,10 @@ impl Cpu {
         #[cfg(not(target_arch = "x86_64"))]
         let levels = [Some(widest)];
         levels.into_iter().flatten().map(|level| Self { level }).collect()
+    }
+
+    pub(crate) fn level(self) -> Level {
+        self.level
     }
 
     pub fn instructions(self) -> &'static str {

@@ -1,7 +1,7 @@
 //! A batch's activations outgrow the caches. The products leave the memory idle, so they fetch
 //! what the next few samples will need, a little on each turn of their inner loop.
 
-use super::lines::Line;
+use crate::lines::{Line, prefetch};
 use std::ops::Range;
 
 const BYTES_PER_TURN: usize = 2 * size_of::<Line>();
@@ -40,16 +40,10 @@ impl Prefetch {
 pub struct Fetch(usize);
 
 impl Fetch {
-    /// Stable Rust has a prefetch for x86 alone.
     #[inline(always)]
     pub fn turn(self, turn: usize) {
         for offset in [0, size_of::<Line>()] {
-            let _address: *const i8 = std::ptr::without_provenance(self.0 + turn * BYTES_PER_TURN + offset);
-            #[cfg(target_arch = "x86_64")]
-            // SAFETY: every x86-64 has SSE, and a prefetch never faults.
-            unsafe {
-                std::arch::x86_64::_mm_prefetch(_address, std::arch::x86_64::_MM_HINT_T1);
-            }
+            prefetch(self.0 + turn * BYTES_PER_TURN + offset);
         }
     }
 }

@@ -1,6 +1,6 @@
 //! The one matrix product that every layer comes down to, forward and backward.
 
-use super::lines::{Line, floats};
+use crate::lines::{Line, floats};
 use super::prefetch::Prefetch;
 use fearless_simd::{f32x16, prelude::*};
 

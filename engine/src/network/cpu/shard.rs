@@ -2,10 +2,11 @@
 //! so that all that lies between reading and writing the stored activations stays in the cache.
 
 use super::convolution::Scratch;
-use super::lines::{Line, Words, dot, pieces, room, span, zeros};
+use super::words::Words;
+use crate::lines::{Line, dot, pieces, room, span, zeros};
 use super::stage::Stage;
 use crate::evaluation::Tally;
-use crate::network::{Lesson, Loss, rules};
+use crate::network::{Lesson, Loss, Step, rules};
 use fearless_simd::prelude::*;
 use std::cell::RefCell;
 use std::ops::Range;
@@ -78,6 +79,7 @@ pub struct Shard {
     /// Within the batch.
     samples: Range<usize>,
     labels: Vec<u32>,
+    targets: Vec<f32>,
     activations: Activations,
     /// The gradient at layer `l`'s result is in `l % 2`, so a residual add passes it on by leaving it there.
     gradients: [Vec<Line>; 2],
@@ -96,6 +98,7 @@ impl Shard {
         let kernels = stages.iter().map(|stage| stage.convolution.kernel_len());
         Self {
             labels: Vec::new(),
+            targets: Vec::new(),
             activations: Activations {
                 words: Words::default(),
                 z: stages.iter().map(|stage| zeros(activation(stage))).collect(),
@@ -113,9 +116,10 @@ impl Shard {
         }
     }
 
-    pub fn draw(&mut self, lesson: &Lesson, first: u64) {
-        let samples = lesson.stream.draw(first + self.samples.start as u64, self.samples.len());
+    pub fn draw(&mut self, lesson: &Lesson, step: &Step) {
+        let samples = lesson.stream.draw(step.first + self.samples.start as u64, self.samples.len());
         self.activations.words = Words { columns: lesson.inputs.of(&samples.pairs), len: self.samples.len() };
+        self.targets = lesson.targets(step, self.samples.clone(), &samples.labels);
         self.labels = samples.labels;
     }
 
@@ -155,11 +159,11 @@ impl Shard {
         bytemuck::fill_zeroes(kernel_gradient);
         self.bias_gradient = 0.0;
         let mut logits = Vec::with_capacity(all.len());
-        for ((features, gradient), &label) in features.chunks(lines).zip(gradient.chunks_mut(lines)).zip(&self.labels) {
+        for ((features, gradient), &target) in features.chunks(lines).zip(gradient.chunks_mut(lines)).zip(&self.targets) {
             let logit = dot(simd, features, &output.kernel) + output.bias;
             let slope = match output.loss {
-                Loss::CrossEntropy => rules::cross_entropy_slope(logit, label as f32),
-                Loss::SquaredError => rules::squared_error_slope(logit, label as f32),
+                Loss::CrossEntropy => rules::cross_entropy_slope(logit, target),
+                Loss::SquaredError => rules::squared_error_slope(logit, target),
             } / output.batch as f32;
             for line in 0..lines {
                 gradient[line].store(output.kernel[line].load(simd) * slope);

@@ -1,7 +1,7 @@
 //! Batch norm and ReLU in training, forward and backward, on a few samples at a time.
 
 use super::convolution::Convolution;
-use super::lines::{Line, relu, zeros};
+use crate::lines::{Line, relu, zeros};
 use fearless_simd::{f32x16, prelude::*};
 
 /// A layer, with what this batch makes of its batch norm. `z` is the convolution's output.

@@ -1,7 +1,7 @@
 //! Training: runs each pass on all shards, and joins their sums in a fixed order.
 
 use super::convolution::Convolution;
-use super::lines::{Line, floats, floats_mut, padded, pieces};
+use crate::lines::{Line, floats, floats_mut, padded, pieces};
 use super::shard::{Output, Shard, WORKSPACE, Workspace};
 use super::stage::Stage;
 use crate::device::{DeviceError, Pending};
@@ -114,12 +114,12 @@ fn joined(level: Level, shards: &[Shard], index: usize) -> Vec<Line> {
 }
 
 /// A step in progress.
-struct Stepping<'a>(&'a mut Training, &'a Step);
+struct Stepping<'a>(&'a mut Training, &'a Step<'a>);
 
 impl Kernels for Stepping<'_> {
     fn draw(&mut self) {
         let Self(Training { shards, lesson, .. }, step) = self;
-        shards.par_iter_mut().for_each(|shard| shard.draw(lesson, step.first));
+        shards.par_iter_mut().for_each(|shard| shard.draw(lesson, step));
     }
 
     fn forward(&mut self, layer: usize) {

@@ -23,9 +23,9 @@ pub fn learner(device: &Device, lesson: &Lesson, state: State) -> Box<dyn Learne
 }
 
 impl Autodiff {
-    async fn differentiate(&mut self, first: u64) -> Result<(), DeviceError> {
-        let Lesson { architecture, inputs, stream, batch, loss } = &self.lesson;
-        let samples = stream.draw(first, *batch);
+    async fn differentiate(&mut self, step: &Step<'_>) -> Result<(), DeviceError> {
+        let Lesson { architecture, inputs, stream, batch, loss, .. } = &self.lesson;
+        let samples = stream.draw(step.first, *batch);
         let module = Residual::new(architecture, &self.state.values, &self.device);
         let mut statistics = Vec::new();
         let logits = module.forward(bits(inputs, &samples.pairs, &self.device), |block: &Block, z| {
@@ -34,11 +34,11 @@ impl Autodiff {
             statistics.push([norm.mean.inner(), norm.variance.inner() * (rows / (rows - 1.0))]);
             norm.output
         });
-        let labels: Vec<f32> = samples.labels.iter().map(|&label| label as f32).collect();
-        let labels = Tensor::<1>::from_floats(&labels[..], &self.device);
+        let targets = self.lesson.targets(step, 0..*batch, &samples.labels);
+        let targets = Tensor::<1>::from_floats(&targets[..], &self.device);
         let losses = match loss {
-            Loss::CrossEntropy => logits.clone() * (1.0 - labels) - log_sigmoid(logits.clone()),
-            Loss::SquaredError => (sigmoid(logits.clone()) - labels).square(),
+            Loss::CrossEntropy => logits.clone() * (1.0 - targets) - log_sigmoid(logits.clone()),
+            Loss::SquaredError => (sigmoid(logits.clone()) - targets).square(),
         };
         let all = losses.mean().backward();
         let mut flat = Vec::new();
@@ -57,7 +57,7 @@ impl Autodiff {
 impl Learner for Autodiff {
     fn learn(&mut self, steps: &[Step]) -> Result<(), DeviceError> {
         for step in steps {
-            cubecl::future::block_on(self.differentiate(step.first))?;
+            cubecl::future::block_on(self.differentiate(step))?;
             let State { values, first, second } = &mut self.state;
             for tensor in self.lesson.architecture.layout().tensors() {
                 let parts = [&mut *values, first, second].map(|all| &mut all[tensor.range.clone()]);

@@ -3,7 +3,7 @@
 
 mod chain;
 
-use super::lines::{LANES, Line, floats, floats_mut, lines_for, room, zeros};
+use crate::lines::{LANES, Line, floats, floats_mut, lines_for, room, zeros};
 use super::prefetch::Prefetch;
 use super::product::{Left, multiply};
 use super::walk::{Places, Walk};

@@ -1,16 +1,18 @@
-//! Channels in cache lines of 16. Activations are `[sample][position][line]`, and spare channels stay zero.
+//! Numbers in cache lines of 16, on which the CPU's fast paths work.
 
 use bytemuck::{Pod, Zeroable};
-use fearless_simd::{f32x16, prelude::*, u32x16};
+use fearless_simd::{f32x16, prelude::*};
 use std::ops::Range;
 
 pub const LANES: usize = 16;
 
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
 #[repr(C, align(64))]
-pub struct Line([f32; LANES]);
+pub struct Line(pub [f32; LANES]);
 
 impl Line {
+    pub const ZERO: Self = Self([0.0; LANES]);
+
     #[inline(always)]
     pub fn load<S: Simd>(&self, simd: S) -> f32x16<S> {
         f32x16::load_array_ref(simd, &self.0)
@@ -86,31 +88,12 @@ pub fn dot<S: Simd>(simd: S, left: &[Line], right: &[Line]) -> f32 {
     sum.reduce_sum()
 }
 
-/// Input words by column, for `len` samples.
-#[derive(Debug, Default)]
-pub struct Words {
-    pub columns: Vec<u32>,
-    pub len: usize,
-}
-
-impl Words {
-    /// The first layer's input for some of the samples: their bits as 0 and 1, highest first.
-    #[inline(always)]
-    pub fn unpack<S: Simd>(&self, simd: S, samples: Range<usize>, positions: usize, bits: &mut [Line]) {
-        let words = self.columns.len() / self.len;
-        let lines = lines_for(words);
-        for (sample, bits) in samples.zip(bits.chunks_exact_mut(positions * lines)) {
-            for (line, group) in pieces(words, LANES).enumerate() {
-                let mut lanes = [0; LANES];
-                for (lane, word) in lanes.iter_mut().zip(group) {
-                    *lane = self.columns[word * self.len + sample];
-                }
-                let mut lanes = u32x16::load_array(simd, lanes);
-                for position in (0..positions).rev() {
-                    bits[position * lines + line].store((lanes & 1).cast_signed().to_float::<f32x16<S>>());
-                    lanes >>= 1;
-                }
-            }
-        }
+/// Hints that this address will be read soon. Stable Rust has a prefetch for x86 alone.
+#[inline(always)]
+pub fn prefetch(_address: usize) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: every x86-64 has SSE, and a prefetch never faults.
+    unsafe {
+        std::arch::x86_64::_mm_prefetch(std::ptr::without_provenance(_address), std::arch::x86_64::_MM_HINT_T1);
     }
 }

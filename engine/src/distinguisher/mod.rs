@@ -1,5 +1,9 @@
 //! All that evaluation and the page know of a model.
 
+mod key_average;
+
+pub use key_average::{KeyAverage, KeyAverageError, Keys};
+
 use crate::device::Pending;
 use crate::evaluation::Tally;
 use crate::pairs::{Pairs, Stream};
@@ -11,7 +15,7 @@ pub trait Distinguisher {
     /// Counts the verdicts on `count` samples from `first` on. Fast paths make them where they use them.
     fn tally<'a>(&'a self, stream: &'a Stream, first: u64, count: usize) -> Pending<'a, Tally> {
         Box::pin(async move {
-            let samples = stream.draw(first, count);
+            let samples = stream.draw_many(first, count);
             Ok(Tally::of(&self.logits(&samples.pairs).await?, &samples.labels))
         })
     }

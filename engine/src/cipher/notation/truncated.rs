@@ -1,0 +1,79 @@
+//! Truncated differences: some bits are given, and the others may be anything.
+
+use super::{Notation, NotationError, Problem, described};
+
+/// The blocks whose bits under `mask` are those of `value`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Truncated {
+    pub mask: Vec<u32>,
+    pub value: Vec<u32>,
+}
+
+impl Notation {
+    /// A whole difference, or a `0`, `1` or `*` for each bit, highest first, spaced in any way.
+    pub fn read_truncated(&self, text: &str) -> Result<Truncated, NotationError> {
+        // A star that is pasted from a PDF is often U+2217.
+        let is_open = |symbol: char| matches!(symbol, '*' | '\u{2217}' | '?');
+        let mut mask = vec![0; self.block_words];
+        let block_bits = self.block_words * self.bits;
+        if !text.contains(is_open) {
+            (0..block_bits).for_each(|bit| self.set_bit(&mut mask, bit));
+            return Ok(Truncated { mask, value: described("difference", text, self.difference(text))? });
+        }
+        let refuse = |problem| described("truncated difference", text, Err(problem));
+        let is_spacing = |symbol: char| symbol.is_whitespace() || "/|,;_()[]".contains(symbol);
+        let symbols: Vec<char> = text.chars().filter(|&symbol| !is_spacing(symbol)).collect();
+        if let Some(&stray) = symbols.iter().find(|&&symbol| !is_open(symbol) && !matches!(symbol, '0' | '1')) {
+            return refuse(Problem::Stray(stray));
+        }
+        if symbols.len() != block_bits {
+            return refuse(Problem::Symbols { found: symbols.len(), bits: block_bits });
+        }
+        let mut value = mask.clone();
+        for (bit, &symbol) in symbols.iter().rev().enumerate().filter(|(_, symbol)| !is_open(**symbol)) {
+            self.set_bit(&mut mask, bit);
+            if symbol == '1' {
+                self.set_bit(&mut value, bit);
+            }
+        }
+        Ok(Truncated { mask, value })
+    }
+
+    /// `10*****00*****00/10*****00*****10`, or as a difference where every bit is given.
+    pub fn show_truncated(&self, Truncated { mask, value }: &Truncated) -> String {
+        if mask.iter().all(|word| word.count_ones() as usize == self.bits) {
+            return self.show_difference(value);
+        }
+        let word = |(mask, value): (&u32, &u32)| -> String {
+            let symbol = |bit| if mask >> bit & 1 == 0 { '*' } else { char::from(b'0' + (value >> bit & 1) as u8) };
+            (0..self.bits).rev().map(symbol).collect()
+        };
+        mask.iter().zip(value).map(word).collect::<Vec<_>>().join("/")
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const SPECK: Notation = Notation { bits: 16, block_words: 2, key_words: 4 };
+
+    #[test]
+    fn spacing_and_the_kind_of_star_do_not_matter() {
+        let plain = "10*****00*****00/10*****00*****10";
+        let expected = Truncated { mask: vec![0xc183, 0xc183], value: vec![0x8000, 0x8002] };
+        for text in [plain, "10 ∗ ∗ ∗ ∗ ∗00 ∗ ∗ ∗ ∗ ∗ 00 10 ∗ ∗ ∗ ∗ ∗00 ∗ ∗ ∗ ∗ ∗ 10", "(10?????00?????00, 10?????00?????10)"] {
+            assert_eq!(SPECK.read_truncated(text).unwrap(), expected, "{text}");
+        }
+        assert_eq!(SPECK.show_truncated(&expected), plain);
+        assert_eq!(SPECK.show_truncated(&SPECK.read_truncated("802A D4A8").unwrap()), "0x802a/d4a8");
+    }
+
+    #[test]
+    fn mistakes_are_named() {
+        for (text, named) in [("10**", "4 symbols"), ("8*2a/d4a8", "'8' is out of place")] {
+            let message = SPECK.read_truncated(text).unwrap_err().to_string();
+            assert!(message.contains(named), "{message}");
+        }
+    }
+}
