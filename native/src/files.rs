@@ -11,7 +11,7 @@ use std::io::Read;
 use std::path::Path;
 
 /// Pipes count, as in `<(command)`.
-fn is_file(path: &Path) -> bool {
+pub fn is_file(path: &Path) -> bool {
     path.metadata().is_ok_and(|metadata| !metadata.is_dir())
 }
 
@@ -41,9 +41,9 @@ pub fn read(path: &Path, limit: usize) -> Result<Vec<u8>> {
     Ok(bytes)
 }
 
-fn read_text(path: &Path, limit: usize) -> Result<String> {
+fn text(bytes: &[u8]) -> Result<String> {
     let mut text = Vec::new();
-    decoded(&read(path, limit)?[..]).read_to_end(&mut text)?;
+    decoded(bytes).read_to_end(&mut text)?;
     Ok(String::from_utf8_lossy(&text).into())
 }
 
@@ -86,7 +86,7 @@ pub fn checkpoint(path: &Path) -> Result<Checkpoint> {
 pub fn cipher(name: &str, folder: &Path) -> Result<Cipher> {
     let path = folder.join(name);
     if is_file(&path) {
-        return Ok(Cipher::parse(&read_text(&path, MAX_SOURCE_BYTES)?, &path.to_string_lossy())?);
+        return Ok(Cipher::parse(&text(&read(&path, MAX_SOURCE_BYTES)?)?, &path.to_string_lossy())?);
     }
     Cipher::from_reference(name).map_err(|error| match error {
         engine::cipher::CipherError::Unknown(_) => anyhow::anyhow!("{error}; nor is there a file of that name"),
@@ -94,17 +94,25 @@ pub fn cipher(name: &str, folder: &Path) -> Result<Cipher> {
     })
 }
 
-/// A recipe's cipher file is looked for beside it.
+/// A recipe, or the one that a model carries.
 pub fn recipe(name: &Path) -> Result<Recipe> {
-    if !is_file(name) {
-        let names = Recipe::BUILT_IN.map(|(name, _)| name).join(", ");
-        let missing = || format!("there is no recipe file {}, and the built-in recipes are {names}", name.display());
-        return name.to_str().and_then(Recipe::built_in).with_context(missing);
-    }
     let context = || format!("cannot use {}", name.display());
-    let mut recipe = Recipe::parse(&read_text(name, Recipe::MAX_BYTES)?).with_context(context)?;
-    if let Some(named) = &mut recipe.setting.cipher {
-        *named = cipher(named, name.parent().unwrap_or(name)).with_context(context)?.reference().into();
-    }
-    Ok(recipe)
+    let model = if is_file(name) {
+        let bytes = read(name, Model::MAX_BYTES)?;
+        if !Model::could_be(&bytes) {
+            return Recipe::parse(&text(&bytes)?).with_context(context);
+        }
+        Model::from_bytes(&bytes).with_context(context)?
+    } else if let Some(recipe) = name.to_str().and_then(Recipe::built_in) {
+        return Ok(recipe);
+    } else if let Some(built_in) = name.to_str().and_then(BuiltIn::named) {
+        built_in.model()?
+    } else {
+        let names = Recipe::BUILT_IN.map(|(name, _)| name).join(", ");
+        bail!(
+            "there is no recipe file {}; the built-in recipes are {names}, and a model's name gives its own",
+            name.display()
+        );
+    };
+    Recipe::of(&model.origin).with_context(|| format!("{} was imported, and carries no recipe", name.display()))
 }

@@ -6,7 +6,9 @@ mod flags;
 mod output;
 mod progress;
 mod rows;
+mod scorer;
 mod signals;
+mod tables;
 mod terminal;
 
 use clap::Parser;

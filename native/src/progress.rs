@@ -2,9 +2,8 @@
 
 use crate::terminal::{field, note};
 use anyhow::Result;
-use engine::device::Device;
+use engine::distinguisher::Distinguisher;
 use engine::evaluation::{Evaluation, Tally, evaluate};
-use engine::model::Model;
 use engine::pairs::{Purpose, Setting, Stream};
 use engine::training::{Progress, Run};
 use indicatif::{ProgressBar, ProgressStyle};
@@ -69,15 +68,14 @@ impl Drop for Meter {
     }
 }
 
-/// Measures a model's network on the test stream of a setting.
-pub fn test(model: &Model, setting: &Setting, device: &Device, seed: u64, samples: u64) -> Result<Evaluation> {
-    let distinguisher = device.distinguisher(&model.network, setting.inputs())?;
+/// Measures a distinguisher on the test stream of a setting.
+pub fn test(distinguisher: &dyn Distinguisher, setting: &Setting, seed: u64, samples: u64) -> Result<Evaluation> {
     let (stream, mut meter) = (Stream::new(setting, seed, Purpose::Test), Meter::new(samples));
     let watch = |tally: &Tally| {
         meter.update_test(tally);
         ControlFlow::Continue(())
     };
-    Ok(pollster::block_on(evaluate(distinguisher.as_ref(), &stream, samples, watch))?.into())
+    Ok(pollster::block_on(evaluate(distinguisher, &stream, samples, watch))?.into())
 }
 
 /// Cuts a run into spells of about the same time, whatever the device.

@@ -40,19 +40,28 @@ pub struct KeyAverage {
 }
 
 impl KeyAverage {
+    pub const MAX_KEYS: u64 = 1 << MAX_KEY_BITS;
+
     /// For pairs after `rounds`, from a distinguisher for the round before.
-    pub fn new(inner: Box<dyn Distinguisher>, cipher: &Cipher, rounds: usize, keys: Keys) -> Result<Self, KeyAverageError> {
+    pub fn new(
+        inner: Box<dyn Distinguisher>,
+        cipher: &Cipher,
+        rounds: usize,
+        keys: Keys,
+    ) -> Result<Self, KeyAverageError> {
         let (notation, key_words) = (cipher.notation(), cipher.round_key_words());
         let decryption = cipher.decryption_by_round_keys(rounds - 1..rounds)?;
         let mut builder = Builder::default();
         let (pair, key) = (builder.inputs(2 * notation.block_words), builder.inputs(key_words));
-        let blocks = pair.chunks(notation.block_words).map(|block| builder.inline(&decryption, &[block, &key].concat()));
+        let blocks =
+            pair.chunks(notation.block_words).map(|block| builder.inline(&decryption, &[block, &key].concat()));
         let before = blocks.collect::<Vec<_>>().concat();
         let undo = Runner::new(&builder.finish(&before), pair.len() + key_words);
 
-        let mut bits: Vec<(usize, usize)> = (0..key_words).flat_map(|word| (0..notation.bits).map(move |bit| (word, bit))).collect();
+        let mut bits: Vec<(usize, usize)> =
+            (0..key_words).flat_map(|word| (0..notation.bits).map(move |bit| (word, bit))).collect();
         match keys {
-            Keys::UpTo(count) if !(1..=1 << MAX_KEY_BITS).contains(&count) => {
+            Keys::UpTo(count) if !(1..=Self::MAX_KEYS).contains(&count) => {
                 return Err(KeyAverageError::Count(count.to_string()));
             }
             Keys::UpTo(count) if (count.ilog2() as usize) < bits.len() => {
@@ -70,6 +79,11 @@ impl KeyAverage {
             (0..count).for_each(|key| keys[word * count + key] |= (key as u32 >> place & 1) << bit);
         }
         Ok(Self { inner, undo, keys, count })
+    }
+
+    /// How many are tried.
+    pub fn keys(&self) -> usize {
+        self.count
     }
 
     /// Each pair under each key.

@@ -11,6 +11,7 @@ use sha2::{Digest, Sha256};
 
 /// One entry only, because the library writes several in an order that differs from run to run.
 const METADATA_KEY: &str = "ndlab";
+const FILE_PREFIX: &str = "files.";
 const BLANK_HASH: &str = "0000000000000000000000000000000000000000000000000000000000000000";
 /// A safetensors file opens with the length of its table, which is JSON.
 const TABLE_START: usize = 8;
@@ -58,10 +59,21 @@ pub fn sha256(bytes: &[u8]) -> String {
     format!("{:x}", Sha256::digest(bytes))
 }
 
+/// The high half of the table's length is zero.
+pub fn could_be(bytes: &[u8]) -> bool {
+    bytes.get(TABLE_START - 4..=TABLE_START) == Some(b"\0\0\0\0{")
+}
+
 impl Format {
     /// Each buffer is a flat one in `layout`, and comes with the prefix for its tensors' names.
-    /// The same arguments give the same bytes.
-    pub fn write(&self, header: &impl Serialize, layout: &Layout, buffers: &[(&str, &[f32])]) -> Vec<u8> {
+    /// Whole files go in as tensors of bytes. The same arguments give the same bytes.
+    pub fn write(
+        &self,
+        header: &impl Serialize,
+        layout: &Layout,
+        buffers: &[(&str, &[f32])],
+        files: &[(&str, Vec<u8>)],
+    ) -> Vec<u8> {
         let mut tensors = Vec::new();
         for (prefix, values) in buffers {
             for tensor in layout.tensors() {
@@ -70,8 +82,14 @@ impl Format {
             }
         }
         let views = tensors.iter().map(|(name, shape, data)| {
-            (name, TensorView::new(Dtype::F32, shape.clone(), data).expect("a layout's shapes fit its ranges"))
+            (name.clone(), TensorView::new(Dtype::F32, shape.clone(), data).expect("a layout's shapes fit its ranges"))
         });
+        let views = views.chain(files.iter().map(|(name, bytes)| {
+            (
+                format!("{FILE_PREFIX}{name}"),
+                TensorView::new(Dtype::U8, vec![bytes.len()], bytes).expect("the shape is the length"),
+            )
+        }));
         let envelope = Envelope { format: self.name.into(), version: self.version, sha256: BLANK_HASH.into(), header };
         let json = serde_json::to_string(&envelope).expect("a header is plain data");
         let mut bytes = safetensors::serialize(views, Some([(METADATA_KEY.to_owned(), json)].into()))
@@ -137,7 +155,12 @@ fn has_hash(bytes: &[u8], hash: &str) -> bool {
 /// The tensors of a file that has passed its checks.
 pub(crate) struct Tensors<'a>(SafeTensors<'a>);
 
-impl Tensors<'_> {
+impl<'a> Tensors<'a> {
+    pub fn file(&self, name: &str) -> Result<&'a [u8], FileError> {
+        let tensor = self.0.tensor(&format!("{FILE_PREFIX}{name}"));
+        tensor.map(|view| view.data()).map_err(|_| FileError::Header(format!("it lacks the model {name:?}")))
+    }
+
     /// The flat buffer that was written under this prefix. Validate an architecture before taking its layout.
     pub fn buffer(&self, prefix: &str, layout: &Layout) -> Result<Vec<f32>, FileError> {
         let mut values = Vec::new();

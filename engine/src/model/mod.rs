@@ -5,6 +5,7 @@ pub(crate) mod container;
 #[cfg(feature = "import")]
 mod keras;
 mod link;
+mod origin;
 mod packed;
 
 pub use built_in::BuiltIn;
@@ -12,12 +13,12 @@ pub use container::{FileError, sha256};
 #[cfg(feature = "import")]
 pub use keras::ImportError;
 pub use link::{Address, Link, LinkError, Source};
+pub use origin::{Origin, Parent, Record};
 pub use packed::Packed;
 
 use crate::evaluation::Evaluation;
 use crate::network::{Architecture, ArchitectureError, Network};
 use crate::pairs::Setting;
-use crate::training::Recipe;
 use container::Format;
 use serde::{Deserialize, Serialize};
 
@@ -31,36 +32,6 @@ pub struct Model {
     pub origin: Origin,
     /// Of these very weights, on a test stream of the setting.
     pub test: Option<Evaluation>,
-}
-
-/// Where the weights came from.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Origin {
-    Trained {
-        recipe: Box<Recipe>,
-        seed: u64,
-        device: String,
-    },
-    /// From another program's file, which had this hash.
-    Imported {
-        sha256: String,
-    },
-    /// Rounded to fit in a link.
-    Rounded {
-        original: Box<Origin>,
-        original_test: Option<Evaluation>,
-    },
-}
-
-impl std::fmt::Display for Origin {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        match self {
-            Self::Trained { seed, device, .. } => write!(f, "trained with seed {seed} on {device}"),
-            Self::Imported { sha256 } => write!(f, "imported from a file with SHA-256 {sha256}"),
-            Self::Rounded { original, .. } => write!(f, "{original}, then rounded to fit in a link"),
-        }
-    }
 }
 
 #[derive(Debug, PartialEq, thiserror::Error)]
@@ -105,8 +76,13 @@ impl Model {
         Ok(FORMAT.check_length(length)?)
     }
 
+    /// Whether the bytes start as a model file does, and as no text can.
+    pub fn could_be(bytes: &[u8]) -> bool {
+        container::could_be(bytes)
+    }
+
     pub fn to_bytes(&self) -> Vec<u8> {
-        FORMAT.write(&self.header(), &self.network.architecture().layout(), &[("", self.network.values())])
+        FORMAT.write(&self.header(), &self.network.architecture().layout(), &[("", self.network.values())], &[])
     }
 
     pub fn from_bytes(bytes: &[u8]) -> Result<Self, ModelError> {
@@ -133,6 +109,7 @@ mod tests {
     use crate::evaluation::Tally;
     use crate::network::Shape;
     use crate::pairs::SettingRequest;
+    use crate::training::{Plan, Stage};
 
     pub(super) fn raw_setting() -> Setting {
         Setting::new(&SettingRequest { inputs: Some("raw".into()), ..SettingRequest::default() }).unwrap()
@@ -142,8 +119,10 @@ mod tests {
         let setting = raw_setting();
         let shape = Shape { filters: 4, head: vec![3], ..Shape::default() };
         let network = Network::untrained(Architecture::new(shape, setting.inputs()).unwrap(), 1).unwrap();
-        let origin = Origin::Trained { recipe: Box::default(), seed: u64::MAX, device: "CPU".into() };
-        Model { setting, network, origin, test: Some(Tally::of(&[1.0, 2.0, 3.0], &[1, 0, 1]).into()) }
+        let plan = Plan::new(Stage { seed: i64::MAX as u64, ..Stage::default() }).unwrap();
+        let test = Tally::of(&[1.0, 2.0, 3.0], &[1, 0, 1]).into();
+        let origin = Origin::Trained { from: None, stages: vec![Record { plan, device: "CPU".into(), test }] };
+        Model { setting, network, origin, test: Some(test) }
     }
 
     #[test]
@@ -164,7 +143,7 @@ mod tests {
         let model = small_model();
         let mut header = model.header();
         header.architecture.shape.depth = usize::MAX;
-        let bytes = FORMAT.write(&header, &model.network.architecture().layout(), &[("", model.network.values())]);
+        let bytes = FORMAT.write(&header, &model.network.architecture().layout(), &[("", model.network.values())], &[]);
         assert!(Model::from_bytes(&bytes).unwrap_err().to_string().starts_with("depth is"));
     }
 }

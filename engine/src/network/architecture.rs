@@ -119,6 +119,22 @@ impl Architecture {
     }
 }
 
+/// `4 words of 16 bits, depth 1, 32 filters, kernel 3, head 64,64`
+impl std::fmt::Display for Architecture {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let Self { positions, words, shape: Shape { depth, filters, kernel, dilation, padding, head }, .. } = self;
+        let plural = if *words == 1 { "" } else { "s" };
+        write!(f, "{words} word{plural} of {positions} bits, depth {depth}, {filters} filters, kernel {kernel}")?;
+        if *dilation != 1 {
+            write!(f, ", dilation {dilation}")?;
+        }
+        if *padding == Padding::Circular {
+            f.write_str(", circular padding")?;
+        }
+        write!(f, ", head {}", head.iter().map(usize::to_string).collect::<Vec<_>>().join(","))
+    }
+}
+
 /// A convolution, batch norm, ReLU and perhaps a residual add. Activations are `[sample][position][channel]`,
 /// so a dense layer is one of these with one position. There is no bias: batch norm would cancel it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -1,9 +1,9 @@
 //! Compares a device with Burn's autodiff on the CPU: logits, every gradient, and ten optimiser steps.
 
-use super::{Layout, Learner, Network, State, reference};
+use super::{Layout, Learner, Network, State, Step, reference};
 use crate::device::Device;
 use crate::pairs::{Purpose, uniform};
-use crate::training::{Plan, Recipe, TrainingError};
+use crate::training::{Plan, Stage, TrainingError};
 
 const STEPS: u64 = 10;
 /// Fills no tile evenly.
@@ -20,7 +20,10 @@ pub const CASES: [(&str, &str); 4] = [
         "kernel 7, circular",
         "batch = 77\nsetting.cipher = 'simon32/64'\nshape = { filters = 16, kernel = 7, padding = 'circular', head = [80] }",
     ),
-    ("64 filters, dilated", "batch = 59\nshape = { filters = 64, dilation = 3, head = [128, 32] }"),
+    (
+        "64 filters, dilated, soft labels",
+        "batch = 59\nteacher = 'table'\nfocus = 3\nshape = { filters = 64, dilation = 3, head = [128, 32] }",
+    ),
 ];
 
 /// Each is the length of a difference over the length of the reference's value.
@@ -52,10 +55,10 @@ impl Errors {
 
 /// On the network, setting and batch of a recipe, such as one of [`CASES`].
 pub async fn compare(device: &Device, recipe: &str) -> Result<Errors, TrainingError> {
-    let mut recipe = Recipe::parse(recipe)?;
-    recipe.samples = recipe.batch * STEPS;
-    recipe.rate = crate::training::Rate::Ramp { peak: 1e-3, warmup: 0.3 };
-    let plan = Plan::new(recipe, 1)?;
+    let mut stage = Stage { seed: 1, ..Stage::parse(recipe)? };
+    stage.samples = stage.batch * STEPS;
+    stage.rate = crate::training::Rate::Ramp { peak: 1e-3, warmup: 0.3 };
+    let plan = Plan::new(stage)?;
     let (network, burn) = (shaken(&plan)?, burn::tensor::Device::flex());
     let (lesson, layout) = (plan.lesson(), plan.architecture().layout());
 
@@ -75,8 +78,8 @@ pub async fn compare(device: &Device, recipe: &str) -> Result<Errors, TrainingEr
 
 /// First weights, but with no gamma of one or beta of zero behind which a mistake could hide.
 fn shaken(plan: &Plan) -> Result<Network, TrainingError> {
-    let mut values = Network::untrained(plan.architecture().clone(), plan.seed())?.values().to_vec();
-    let noise = uniform(plan.seed() + 1, values.len());
+    let mut values = Network::untrained(plan.architecture().clone(), plan.stage().seed)?.values().to_vec();
+    let noise = uniform(plan.stage().seed + 1, values.len());
     for tensor in plan.architecture().layout().tensors().into_iter().filter(|tensor| tensor.shape.len() == 1) {
         tensor.range.for_each(|index| values[index] += 0.6 * (noise[index] - 0.5));
     }
@@ -92,8 +95,12 @@ struct Trace {
 impl Trace {
     async fn of(mut learner: Box<dyn Learner>, plan: &Plan, start: &Network) -> Result<Self, TrainingError> {
         let (mut gradients, mut losses) = (Vec::new(), Vec::new());
+        // Any numbers will do for a teacher's scores.
+        let batch = plan.stage().batch as usize;
+        let targets = uniform(0, STEPS as usize * batch);
         for spell in [0..1, 1..4, 4..STEPS] {
-            learner.learn(&spell.clone().map(|done| plan.step(done)).collect::<Vec<_>>())?;
+            let step = |done| Step { targets: &targets[done as usize * batch..][..batch], ..plan.step(done) };
+            learner.learn(&spell.clone().map(step).collect::<Vec<_>>())?;
             let tally = learner.take_tally().await?;
             losses.extend([tally.cross_entropy as f32, tally.squared_error as f32]);
             if spell.start == 0 {

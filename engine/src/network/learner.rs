@@ -37,6 +37,8 @@ pub struct Lesson {
     pub loss: Loss,
     /// Whether each step brings targets. Verdicts and losses are tallied against the true labels all the same.
     pub soft_labels: bool,
+    /// [`rules::focused_slope`] joins the loss's own.
+    pub focus: f32,
 }
 
 impl Lesson {
@@ -109,7 +111,7 @@ fn flush(value: f32) -> f32 {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Step<'a> {
     pub first: u64,
-    /// What the network should score each sample, from 0 to 1. Empty where that is the sample's label.
+    /// What the network should score each sample, from 0 to 1. Only a lesson with soft labels reads it.
     pub targets: &'a [f32],
     pub update: Update,
 }

@@ -35,6 +35,15 @@ pub fn squared_error_slope(logit: f32, label: f32) -> f32 {
     2.0 * (score - label) * score * (1.0 - score)
 }
 
+/// Of the cross-entropy once both logits, the network's and the target's, are multiplied by `focus`; over `focus`.
+/// Only a verdict that is in doubt gives much of it. With a focus of 0 it is 0.
+#[cfg_attr(feature = "gpu", cube)]
+#[inline(always)]
+pub fn focused_slope(logit: f32, target: f32, focus: f32) -> f32 {
+    let wanted = f32::ln((target + 1e-30) / (1.0 - target + 1e-30));
+    sigmoid(f32::clamp(focus * logit, -30.0, 30.0)) - sigmoid(f32::clamp(focus * wanted, -30.0, 30.0))
+}
+
 #[cfg_attr(feature = "gpu", cube)]
 #[inline(always)]
 pub fn inverse_deviation(variance: f32, epsilon: f32) -> f32 {

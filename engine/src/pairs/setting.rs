@@ -146,6 +146,19 @@ impl Setting {
     pub fn inputs(&self) -> &InputWords {
         &self.0.inputs
     }
+
+    /// As it is shown, but for what only a network has.
+    pub fn without_inputs(&self) -> String {
+        let (rounds, difference) = (self.rounds(), self.notation().show_difference(self.difference()));
+        let plural = if rounds == 1 { "" } else { "s" };
+        let other = match self.random_class() {
+            RandomClass::RandomPlaintext => "random",
+            RandomClass::RealMasked => "masked",
+        };
+        let shared =
+            if self.pairs_per_key() > 1 { format!(", {} pairs a key", self.pairs_per_key()) } else { String::new() };
+        format!("{}, {rounds} round{plural}, difference {difference}, real against {other}{shared}", self.cipher())
+    }
 }
 
 impl TryFrom<SettingRequest> for Setting {
@@ -165,17 +178,7 @@ impl From<Setting> for SettingRequest {
 /// `speck32/64, 5 rounds, difference 0x0040/0000, real against random, inputs raw`
 impl std::fmt::Display for Setting {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let (rounds, difference) = (self.rounds(), self.notation().show_difference(self.difference()));
-        let plural = if rounds == 1 { "" } else { "s" };
-        let other = match self.random_class() {
-            RandomClass::RandomPlaintext => "random",
-            RandomClass::RealMasked => "masked",
-        };
-        write!(f, "{}, {rounds} round{plural}, difference {difference}, real against {other}", self.cipher())?;
-        if self.pairs_per_key() > 1 {
-            write!(f, ", {} pairs a key", self.pairs_per_key())?;
-        }
-        write!(f, ", inputs {}", self.inputs())
+        write!(f, "{}, inputs {}", self.without_inputs(), self.inputs())
     }
 }
 

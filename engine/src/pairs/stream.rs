@@ -3,13 +3,14 @@
 
 use super::threefry::{Generator, Use};
 use super::{Pairs, RandomClass, Samples, Setting};
+use crate::lines::pieces;
 use crate::program::{Binary, Builder, Program, Runner, Value};
 use rayon::prelude::*;
-use std::iter::successors;
+use std::ops::Range;
 use std::sync::Arc;
 
 /// Samples that one task draws.
-const PART: u64 = 4096;
+const PART: usize = 4096;
 
 /// Streams of one seed with different purposes share no samples.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -96,12 +97,21 @@ impl Stream {
         Samples { labels, pairs: Pairs { len: count, words } }
     }
 
-    /// On all threads, and across batches.
+    /// For a stream that repeats: which samples of the set these steps' batches hold.
+    pub fn places_in_set(&self, steps: Range<u64>) -> Vec<u32> {
+        let (set, mut builder) = (self.fixed.expect("the stream repeats"), Builder::default());
+        let lane = builder.input();
+        let generator = Generator::new(&mut builder);
+        let index = fixed_index(&mut builder, &generator, lane, set);
+        let (runner, lanes) = (Runner::new(&builder.finish(&[index]), 1), (0..set.batch).collect::<Vec<_>>());
+        steps.flat_map(|step| runner.run(lanes.len(), &lanes, &self.arguments(step * u64::from(set.batch)))).collect()
+    }
+
+    /// On all threads, from a stream that does not repeat.
     pub fn draw_many(&self, first: u64, count: usize) -> Samples {
-        let (batch, end) = (self.fixed.map_or(u64::MAX, |set| set.batch.into()), first + count as u64);
-        let part_end = |start: u64| (start + PART).min(start.saturating_add(batch - start % batch)).min(end);
-        let starts: Vec<u64> = successors(Some(first), |&start| Some(part_end(start))).take_while(|&start| start < end).collect();
-        let parts: Vec<Samples> = starts.par_iter().map(|&start| self.draw(start, (part_end(start) - start) as usize)).collect();
+        let parts: Vec<_> = pieces(count, PART).collect();
+        let parts: Vec<Samples> =
+            parts.into_par_iter().map(|part| self.draw(first + part.start as u64, part.len())).collect();
         let mut words = vec![0; count * (self.program().outputs.len() - 1)];
         words.par_chunks_mut(count.max(1)).enumerate().for_each(|(word, mut column)| {
             for Pairs { len, words } in parts.iter().map(|part| &part.pairs) {

@@ -71,7 +71,9 @@ pub struct Carries {
 impl Carries {
     /// For a table that has each difference at its `place`. None for other kinds of round.
     pub fn new(transition: &Transition, place: &Linear) -> Option<Self> {
-        let Transition { grid, kernel: Kernel::Addition(addition), entry, shear, exit } = transition else { return None };
+        let Transition { grid, kernel: Kernel::Addition(addition), entry, shear, exit } = transition else {
+            return None;
+        };
         let difference = entry.inverse()?;
         let place = Linear::new(grid.bits(), |cell| place.of(difference.of(cell ^ shear.of(grid.row(cell)))));
         Some(Self { grid: *grid, back: exit.inverse()?, constant: addition.unmasked?, place })

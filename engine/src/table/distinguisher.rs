@@ -96,7 +96,9 @@ impl TableDistinguisher {
                 let Some(row) = rows.row(grid.row(queries[0].cell), buffer) else { continue };
                 match carries {
                     Some(carries) => dispatch!(cpu.level(), simd => carries.ratios(simd, row, queries)),
-                    None => queries.iter_mut().for_each(|query| query.ratio = floats(row)[grid.column(query.cell) as usize]),
+                    None => {
+                        queries.iter_mut().for_each(|query| query.ratio = floats(row)[grid.column(query.cell) as usize])
+                    }
                 }
             }
         });
@@ -109,7 +111,9 @@ impl Distinguisher for TableDistinguisher {
             let notation = self.table.cipher.notation();
             let query = |index: usize| {
                 let word = |word: usize| pairs.words[word * pairs.len + index];
-                let block = |side: usize| pack((side * notation.block_words..).take(notation.block_words).map(word), notation.bits);
+                let block = |side: usize| {
+                    pack((side * notation.block_words..).take(notation.block_words).map(word), notation.bits)
+                };
                 Query { blocks: [block(0), block(1)], index: index as u32, ..Query::default() }
             };
             let mut queries: Vec<Query> = (0..pairs.len).into_par_iter().with_min_len(PART).map(query).collect();

@@ -85,7 +85,8 @@ impl Span<[u32; 1]> {
     }
 
     pub fn members(&self) -> Vec<u32> {
-        let doubled = |all: Vec<u32>, [new]: &[u32; 1]| all.iter().copied().chain(all.iter().map(|old| old ^ new)).collect();
+        let doubled =
+            |all: Vec<u32>, [new]: &[u32; 1]| all.iter().copied().chain(all.iter().map(|old| old ^ new)).collect();
         self.basis.iter().fold(vec![0], doubled)
     }
 

@@ -70,7 +70,12 @@ impl Table {
         Self::with_transition(setting, Transition::of(setting.cipher())?, device, memory)
     }
 
-    fn with_transition(setting: &Setting, transition: Transition, device: &Device, memory: u64) -> Result<Self, TableError> {
+    fn with_transition(
+        setting: &Setting,
+        transition: Transition,
+        device: &Device,
+        memory: u64,
+    ) -> Result<Self, TableError> {
         let (place, grid) = (transition.entry.clone(), transition.grid);
         let cell = place.of(pack(setting.difference().iter().copied(), setting.notation().bits));
         let start = Sparse::new(grid, cell, (1u64 << grid.bits()) as f32);
@@ -83,6 +88,11 @@ impl Table {
         self.rounds
     }
 
+    /// Where its full rounds run. Sparse ones run on the CPU.
+    pub fn device(&self) -> Device {
+        Device::Cpu(self.cpu)
+    }
+
     pub fn is_sparse(&self) -> bool {
         matches!(self.cells, Cells::Sparse(_))
     }
@@ -90,6 +100,15 @@ impl Table {
     /// Whether it is the table of this setting's cipher and difference, at any round.
     pub fn is_for(&self, setting: &Setting) -> bool {
         self.cipher == *setting.cipher() && self.difference == setting.difference()
+    }
+
+    /// Refuses rounds that do not fit the memory. Where a full table would not, it computes them to find out.
+    pub async fn check_room(mut self, rounds: usize) -> Result<(), TableError> {
+        let full = Dense::bytes(self.transition.grid);
+        while self.rounds < rounds && self.memory < full + full / SPARSE_PARTS {
+            self.advance(rounds).await?;
+        }
+        Ok(())
     }
 
     /// Adds one round, on the way to `target` rounds.

@@ -1,14 +1,13 @@
 //! A run between two steps, and its file.
 
-use super::{Plan, Recipe, TrainingError};
-use crate::model::FileError;
+use super::{Course, Plan, TrainingError};
 use crate::model::container::Format;
+use crate::model::{FileError, Model, Parent};
 use crate::network::{Network, State};
-use crate::pairs::Setting;
 use serde::{Deserialize, Serialize};
 
-/// The limit leaves room for four copies of the largest network.
-const FORMAT: Format = Format { name: "ndlab checkpoint", version: 1, max_bytes: 300_000_000 };
+/// The limit leaves room for four copies of the largest network, and for the models that a recipe names.
+const FORMAT: Format = Format { name: "ndlab checkpoint", version: 1, max_bytes: 1_000_000_000 };
 
 /// The weights with the lowest validation loss so far.
 #[derive(Clone, Debug, PartialEq)]
@@ -17,9 +16,15 @@ pub(super) struct Best {
     pub values: Vec<f32>,
 }
 
+/// It holds all the models that its run needs.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Checkpoint {
+    pub(super) course: Course,
+    /// Counted from 0.
+    pub(super) stage: usize,
     pub(super) plan: Plan,
+    /// What the stage before gave.
+    pub(super) previous: Option<Model>,
     pub(super) done: u64,
     pub(super) state: State,
     pub(super) best: Option<Best>,
@@ -27,9 +32,11 @@ pub struct Checkpoint {
 
 #[derive(Serialize, Deserialize)]
 struct Header {
-    setting: Setting,
-    recipe: Recipe,
-    seed: u64,
+    plans: Vec<Plan>,
+    climbs: bool,
+    start: Option<Parent>,
+    teachers: Vec<String>,
+    stage: usize,
     done: u64,
     best_loss: Option<f64>,
 }
@@ -39,44 +46,67 @@ impl Checkpoint {
     pub const MAX_BYTES: usize = FORMAT.max_bytes;
 
     /// Before the first step.
-    pub fn start(plan: Plan) -> Result<Self, TrainingError> {
-        let state = State::from(&Network::untrained(plan.architecture().clone(), plan.seed())?);
-        Ok(Self { plan, done: 0, state, best: None })
+    pub fn start(course: Course) -> Result<Self, TrainingError> {
+        let plan = course.plan(0).expect("a course has a stage");
+        let state = match &course.start {
+            Some((_, start)) => State::from(&start.network),
+            None => State::from(&Network::untrained(plan.architecture().clone(), plan.stage().seed)?),
+        };
+        Ok(Self { course, stage: 0, plan, previous: None, done: 0, state, best: None })
     }
 
+    pub fn course(&self) -> &Course {
+        &self.course
+    }
+
+    /// Counted from 0.
+    pub fn stage(&self) -> usize {
+        self.stage
+    }
+
+    /// Of that stage.
     pub fn plan(&self) -> &Plan {
         &self.plan
     }
 
-    /// Steps taken.
+    /// Steps taken in that stage.
     pub fn done(&self) -> u64 {
         self.done
     }
 
     pub fn to_bytes(&self) -> Vec<u8> {
-        let Self { plan, done, state, best } = self;
+        let Self { course: Course { plans, climbs, start, teachers }, stage, plan, previous, done, state, best } = self;
         let header = Header {
-            setting: plan.setting().clone(),
-            recipe: plan.recipe().clone(),
-            seed: plan.seed(),
+            plans: plans.clone(),
+            climbs: *climbs,
+            start: start.as_ref().map(|(parent, _)| parent.clone()),
+            teachers: teachers.iter().map(|(hash, _)| hash.clone()).collect(),
+            stage: *stage,
             done: *done,
             best_loss: best.as_ref().map(|best| best.loss),
         };
         let mut buffers = vec![("", &state.values[..]), ("first.", &state.first), ("second.", &state.second)];
         buffers.extend(best.as_ref().map(|best| ("best.", &best.values[..])));
-        FORMAT.write(&header, &plan.architecture().layout(), &buffers)
+        let own = [("start", start.as_ref().map(|(_, start)| start)), ("previous", previous.as_ref())];
+        let models = own.into_iter().chain(teachers.iter().map(|(hash, model)| (hash.as_str(), Some(model))));
+        let files: Vec<_> = models.filter_map(|(name, model)| Some((name, model?.to_bytes()))).collect();
+        FORMAT.write(&header, &plan.architecture().layout(), &buffers, &files)
     }
 
     pub fn from_bytes(bytes: &[u8]) -> Result<Self, TrainingError> {
-        let (Header { setting, recipe, seed, done, best_loss }, tensors) = FORMAT.read(bytes)?;
-        let plan = Plan::on_setting(setting, recipe, seed)?;
-        if done > plan.steps() {
-            return Err(FileError::Header(format!("it is at step {done} of {}", plan.steps())).into());
-        }
+        let (Header { plans, climbs, start, teachers, stage, done, best_loss }, tensors) = FORMAT.read(bytes)?;
+        let model = |name: &str| Ok::<_, TrainingError>(Model::from_bytes(tensors.file(name)?)?);
+        let start = start.map(|parent| model("start").map(|start| (parent, start))).transpose()?;
+        let teachers =
+            teachers.into_iter().map(|hash| model(&hash).map(|model| (hash, model))).collect::<Result<_, _>>()?;
+        let course = Course { plans, climbs, start, teachers }.validated()?;
+        let plan = course.plan(stage.min(u32::MAX as usize / 2)).filter(|plan| done <= plan.steps());
+        let plan = plan.ok_or_else(|| FileError::Header(format!("its recipe has no step {done} in stage {stage}")))?;
         let layout = plan.architecture().layout();
         let buffer = |prefix| tensors.buffer(prefix, &layout);
         let state = State { values: buffer("")?, first: buffer("first.")?, second: buffer("second.")? };
         let best = best_loss.map(|loss| buffer("best.").map(|values| Best { loss, values })).transpose()?;
-        Ok(Self { plan, done, state, best })
+        let previous = (stage > 0).then(|| model("previous")).transpose()?;
+        Ok(Self { course, stage, plan, previous, done, state, best })
     }
 }

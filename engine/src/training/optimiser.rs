@@ -51,6 +51,8 @@ pub enum Rate {
     Ramp { peak: f64, warmup: f64 },
     /// Gohr's: falls from `high` to `low` over `epochs`, an epoch at a time, and starts again.
     Cycle { high: f64, low: f64, epochs: u32 },
+    /// Stays at `rate`.
+    Constant { rate: f64 },
 }
 
 impl Rate {
@@ -62,6 +64,7 @@ impl Rate {
             Self::Cycle { high, low, epochs } => within("the high rate", high, 0.0, 1.0)
                 .and(within("the low rate", low, 0.0, high))
                 .and(within("the cycle's epochs", epochs.into(), 2.0, 1e6)),
+            Self::Constant { rate } => within("the rate", rate, 0.0, 1.0),
         }
     }
 
@@ -72,6 +75,7 @@ impl Rate {
             Self::Cycle { high, low, epochs } => {
                 high - (high - low) * (epoch % u64::from(epochs)) as f64 / f64::from(epochs - 1)
             }
+            Self::Constant { rate } => rate,
         }
     }
 }
@@ -81,9 +85,13 @@ mod tests {
     use super::*;
     use crate::training::Recipe;
 
+    fn gohr() -> crate::training::Stage {
+        Recipe::built_in("gohr").unwrap().stages(None).unwrap().remove(0)
+    }
+
     #[test]
     fn gohrs_rate_is_his_formula() {
-        let rate = Recipe::built_in("gohr").unwrap().rate;
+        let rate = gohr().rate;
         for epoch in 0..25 {
             let published = 1e-4 + (9 - epoch % 10) as f64 / 9.0 * 1.9e-3;
             assert!((rate.at(epoch, 0.5) - published).abs() < 1e-12, "epoch {epoch}");
@@ -99,7 +107,7 @@ mod tests {
 
     #[test]
     fn the_first_batch_alone_sets_the_statistics() {
-        let optimiser = Recipe::built_in("gohr").unwrap().optimiser;
+        let optimiser = gohr().optimiser;
         assert_eq!(optimiser.update(0, 1e-3).statistic_share, 1.0);
         assert_eq!(optimiser.update(100_000, 1e-3).statistic_share, 0.01);
     }

@@ -1,62 +1,101 @@
-//! All that decides a run, validated once.
+//! All that decides one stage of a run, validated once.
 
-use super::{Recipe, TrainingError, within};
+use super::{Stage, Teacher, TrainingError, within};
+use crate::distinguisher::KeyAverage;
 use crate::network::{Architecture, Lesson, Step};
 use crate::pairs::{Purpose, Setting, Stream};
+use serde::{Deserialize, Serialize};
 
 const MAX_SAMPLES: f64 = 1e13;
 const MAX_BATCH: f64 = 1e6;
+/// The largest integer of TOML.
+const MAX_SEED: u64 = i64::MAX as u64;
 /// Outputs of all layers for one batch. Training keeps about 7 bytes for each.
 const MAX_ACTIVATIONS: u64 = 1 << 30;
+/// From one stage's seed to the next one's: 2^64 over the golden ratio.
+const SEED_STRIDE: u64 = 0x9e37_79b9_7f4a_7c15;
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(try_from = "Stored", into = "Stored")]
 pub struct Plan {
     setting: Setting,
-    recipe: Recipe,
-    seed: u64,
+    stage: Stage,
     architecture: Architecture,
+    /// How many stages the weights went through before. It is not stored.
+    place: usize,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Stored {
+    setting: Setting,
+    recipe: Stage,
+}
+
+impl TryFrom<Stored> for Plan {
+    type Error = TrainingError;
+
+    fn try_from(Stored { setting, recipe }: Stored) -> Result<Self, TrainingError> {
+        Self::on_setting(setting, recipe)
+    }
+}
+
+impl From<Plan> for Stored {
+    fn from(Plan { setting, stage, .. }: Plan) -> Self {
+        Self { setting, recipe: stage }
+    }
 }
 
 impl Plan {
-    pub fn new(mut recipe: Recipe, seed: u64) -> Result<Self, TrainingError> {
-        let setting = Setting::new(&std::mem::take(&mut recipe.setting))?;
-        Self::on_setting(setting, recipe, seed)
+    pub fn new(mut stage: Stage) -> Result<Self, TrainingError> {
+        let setting = Setting::new(&std::mem::take(&mut stage.setting))?;
+        Self::on_setting(setting, stage)
     }
 
-    pub(super) fn on_setting(setting: Setting, mut recipe: Recipe, seed: u64) -> Result<Self, TrainingError> {
-        within("samples", recipe.samples as f64, 2.0, MAX_SAMPLES)?;
-        within("epochs", recipe.epochs as f64, 1.0, 1e6)?;
-        within("batch", recipe.batch as f64, 2.0, MAX_BATCH)?;
-        within("validation", recipe.validation as f64, 0.0, MAX_SAMPLES)?;
-        within("test", recipe.test as f64, 1.0, MAX_SAMPLES)?;
-        recipe.optimiser.validate()?;
-        recipe.rate.validate()?;
-        recipe.batch = recipe.batch.min(recipe.samples);
-        let architecture = Architecture::new(recipe.shape.clone(), setting.inputs())?;
+    fn on_setting(setting: Setting, mut stage: Stage) -> Result<Self, TrainingError> {
+        if stage.seed > MAX_SEED {
+            return Err(TrainingError::Recipe(format!("the seed is {}, and the limit is {MAX_SEED}", stage.seed)));
+        }
+        within("teacher_keys", stage.teacher_keys as f64, 0.0, KeyAverage::MAX_KEYS as f64)?;
+        within("focus", stage.focus, 0.0, 1000.0)?;
+        if stage.focus > 0.0 && stage.teacher == Teacher::None {
+            return Err(TrainingError::Recipe("focus needs a teacher; with true labels it must be 0".into()));
+        }
+        within("samples", stage.samples as f64, 2.0, MAX_SAMPLES)?;
+        within("epochs", stage.epochs as f64, 1.0, 1e6)?;
+        within("batch", stage.batch as f64, 2.0, MAX_BATCH)?;
+        within("validation", stage.validation as f64, 0.0, MAX_SAMPLES)?;
+        within("test", stage.test as f64, 1.0, MAX_SAMPLES)?;
+        stage.optimiser.validate()?;
+        stage.rate.validate()?;
+        stage.batch = stage.batch.min(stage.samples);
+        let architecture = Architecture::new(stage.shape.clone(), setting.inputs())?;
         let outputs: usize = architecture.layout().layers.iter().map(|layer| layer.positions * layer.outputs).sum();
         within(
             "batch, for a network of this size,",
-            recipe.batch as f64,
+            stage.batch as f64,
             2.0,
             (MAX_ACTIVATIONS / outputs as u64) as f64,
         )?;
-        let plan = Self { setting, recipe, seed, architecture };
+        let plan = Self { setting, stage, architecture, place: 0 };
         if plan.repeats() {
-            within("samples, in a set that is not fresh in each epoch,", plan.recipe.samples as f64, 2.0, 4e9)?;
+            // A teacher's labels for the set are kept.
+            let most = if plan.stage.teacher == Teacher::None { 4e9 } else { 2.5e8 };
+            within("samples, in a set that is not fresh in each epoch,", plan.stage.samples as f64, 2.0, most)?;
         }
         Ok(plan)
+    }
+
+    /// For weights that have been through so many stages.
+    pub(super) fn at(self, place: usize) -> Self {
+        Self { place, ..self }
     }
 
     pub fn setting(&self) -> &Setting {
         &self.setting
     }
 
-    pub fn recipe(&self) -> &Recipe {
-        &self.recipe
-    }
-
-    pub fn seed(&self) -> u64 {
-        self.seed
+    pub fn stage(&self) -> &Stage {
+        &self.stage
     }
 
     pub fn architecture(&self) -> &Architecture {
@@ -64,40 +103,42 @@ impl Plan {
     }
 
     pub fn steps_per_epoch(&self) -> u64 {
-        self.recipe.samples.div_ceil(self.recipe.batch)
+        self.stage.samples.div_ceil(self.stage.batch)
     }
 
     pub fn steps(&self) -> u64 {
-        self.steps_per_epoch() * self.recipe.epochs
+        self.steps_per_epoch() * self.stage.epochs
     }
 
+    /// Each stage has its own samples, even on the same setting and seed.
     pub fn stream(&self, purpose: Purpose) -> Stream {
-        Stream::new(&self.setting, self.seed, purpose)
+        Stream::new(&self.setting, self.stage.seed.wrapping_add(SEED_STRIDE.wrapping_mul(self.place as u64)), purpose)
     }
 
-    fn repeats(&self) -> bool {
-        self.recipe.epochs > 1 && !self.recipe.fresh
+    pub(super) fn repeats(&self) -> bool {
+        self.stage.epochs > 1 && !self.stage.fresh
     }
 
     pub fn lesson(&self) -> Lesson {
         let mut stream = self.stream(Purpose::Training);
         if self.repeats() {
-            stream = stream.repeating(self.steps_per_epoch() as u32, self.recipe.batch as u32);
+            stream = stream.repeating(self.steps_per_epoch() as u32, self.stage.batch as u32);
         }
         Lesson {
             architecture: self.architecture.clone(),
             inputs: self.setting.inputs().clone(),
             stream,
-            batch: self.recipe.batch as usize,
-            loss: self.recipe.loss,
-            soft_labels: false,
+            batch: self.stage.batch as usize,
+            loss: self.stage.loss,
+            soft_labels: self.stage.teacher != Teacher::None,
+            focus: self.stage.focus as f32,
         }
     }
 
-    /// The step that follows `done` others.
+    /// The step that follows `done` others, but for its targets.
     pub fn step(&self, done: u64) -> Step<'static> {
-        let rate = self.recipe.rate.at(done / self.steps_per_epoch(), (done as f64 + 0.5) / self.steps() as f64);
-        Step { first: done * self.recipe.batch, targets: &[], update: self.recipe.optimiser.update(done, rate) }
+        let rate = self.stage.rate.at(done / self.steps_per_epoch(), (done as f64 + 0.5) / self.steps() as f64);
+        Step { first: done * self.stage.batch, targets: &[], update: self.stage.optimiser.update(done, rate) }
     }
 }
 
@@ -115,7 +156,7 @@ mod tests {
             ("samples = 1e10\nepochs = 2", "not fresh"),
             ("[rate]\npeak = nan", "peak rate is NaN"),
         ] {
-            let message = Plan::new(Recipe::parse(text).unwrap(), 0).unwrap_err().to_string();
+            let message = Plan::new(Stage::parse(text).unwrap()).unwrap_err().to_string();
             assert!(message.contains(named), "{message}");
         }
     }
@@ -123,7 +164,7 @@ mod tests {
     #[test]
     fn a_fixed_set_comes_back_in_each_epoch_and_fresh_samples_do_not() {
         for (fresh, same) in [(false, true), (true, false)] {
-            let plan = Plan::new(Recipe { samples: 40, batch: 8, epochs: 2, fresh, ..Recipe::default() }, 3).unwrap();
+            let plan = Plan::new(Stage { samples: 40, batch: 8, epochs: 2, fresh, ..Stage::default() }).unwrap();
             let stream = plan.lesson().stream;
             let [first, second] = [0..5, 5..10].map(|steps| {
                 let mut words: Vec<u32> =

@@ -1,22 +1,25 @@
 //! The training loop. The caller owns the clock: it advances a run in spells, and reports or saves between them.
 
 use super::checkpoint::Best;
-use super::{Checkpoint, Plan, TrainingError};
+use super::teaching::Teaching;
+use super::{Checkpoint, Plan, Preparation, Teacher, TrainingError};
 use crate::device::Device;
 use crate::evaluation::{Tally, evaluate};
-use crate::model::{Model, Origin};
-use crate::network::{Learner, Network, Role};
+use crate::model::{Model, Origin, Record};
+use crate::network::{Learner, Network, Role, State, Step};
 use crate::pairs::Purpose;
+use crate::table::Table;
 use std::ops::ControlFlow;
 
 const MAX_SPELL: u64 = 4096;
 
 pub struct Run {
-    plan: Plan,
+    /// Its state is the one that the learner was given.
+    at: Checkpoint,
     device: Device,
+    memory: u64,
     learner: Box<dyn Learner>,
-    done: u64,
-    best: Option<Best>,
+    teaching: Option<Teaching>,
 }
 
 /// What one spell of training did.
@@ -30,80 +33,124 @@ pub struct Progress {
 
 impl Run {
     /// Goes on from a checkpoint, or from [`Checkpoint::start`]. It may come from another device.
-    pub fn new(checkpoint: Checkpoint, device: &Device) -> Result<Self, TrainingError> {
-        let Checkpoint { plan, done, state, best } = checkpoint;
-        let learner = device.learner(&plan.lesson(), state)?;
-        Ok(Self { plan, device: device.clone(), learner, done, best })
+    /// A teacher's table may take `memory` bytes of the host's.
+    pub async fn new(at: Checkpoint, device: &Device, memory: u64) -> Result<Self, TrainingError> {
+        // Now, and not hours later.
+        for plan in at.course.plans().iter().skip(at.stage + 1).rev() {
+            if let Teacher::Table(lookup) = plan.stage().teacher {
+                Table::new(plan.setting(), device, memory)?.check_room(lookup.rounds(plan.setting())).await?;
+            }
+        }
+        let (learner, teaching) = begin(&at, None, device, memory)?;
+        Ok(Self { at, device: device.clone(), memory, learner, teaching })
     }
 
+    /// Counted from 0.
+    pub fn stage(&self) -> usize {
+        self.at.stage
+    }
+
+    /// Of that stage.
     pub fn plan(&self) -> &Plan {
-        &self.plan
+        &self.at.plan
     }
 
     /// Steps taken, of [`Plan::steps`].
     pub fn done(&self) -> u64 {
-        self.done
+        self.at.done
     }
 
+    /// With the steps of this stage.
     pub fn is_done(&self) -> bool {
-        self.done == self.plan.steps()
+        self.at.done == self.at.plan.steps()
+    }
+
+    /// Does a part of the teacher's work before the first step, if any is left. [`Self::advance`] does the rest.
+    pub async fn prepare(&mut self) -> Result<Option<Preparation>, TrainingError> {
+        match &mut self.teaching {
+            Some(teaching) => teaching.prepare(&self.at.plan).await,
+            None => Ok(None),
+        }
     }
 
     /// Takes up to `steps` steps, never past the end of an epoch, and waits for them.
     /// How a run is cut into spells does not change its result.
     pub async fn advance(&mut self, steps: u64) -> Result<Progress, TrainingError> {
-        let epoch_end = (self.done + 1).next_multiple_of(self.plan.steps_per_epoch());
-        let end = (self.done + steps.min(MAX_SPELL)).min(epoch_end).min(self.plan.steps());
-        let steps: Vec<_> = (self.done..end).map(|done| self.plan.step(done)).collect();
+        let Checkpoint { plan, done, .. } = &mut self.at;
+        let epoch_end = (*done + 1).next_multiple_of(plan.steps_per_epoch());
+        let spell = *done..(*done + steps.min(MAX_SPELL)).min(epoch_end).min(plan.steps());
+        let steps = spell.clone().map(|done| plan.step(done));
+        let steps: Vec<Step> = match &mut self.teaching {
+            Some(teaching) => {
+                let targets = teaching.targets(plan, spell).await?.chunks(plan.stage().batch as usize);
+                steps.zip(targets).map(|(step, targets)| Step { targets, ..step }).collect()
+            }
+            None => steps.collect(),
+        };
         self.learner.learn(&steps)?;
-        self.done = end;
+        *done += steps.len() as u64;
         let training = self.learner.take_tally().await?;
         if !training.cross_entropy.is_finite() {
-            return Err(TrainingError::Diverged(end));
+            return Err(TrainingError::Diverged(*done));
         }
-        let validates = end == epoch_end && self.plan.recipe().validation > 0;
+        let validates = *done == epoch_end && plan.stage().validation > 0;
         Ok(Progress { training, validation: if validates { Some(self.validate().await?) } else { None } })
     }
 
     pub async fn checkpoint(&mut self) -> Result<Checkpoint, TrainingError> {
-        let state = self.learner.state().await?;
-        Ok(Checkpoint { plan: self.plan.clone(), done: self.done, state, best: self.best.clone() })
+        Ok(Checkpoint { state: self.learner.state().await?, ..self.at.clone() })
     }
 
     /// The model so far, measured on the test stream. `watch` may end the test early, and the result is then none.
-    pub async fn finish(
-        &mut self,
-        watch: impl FnMut(&Tally) -> ControlFlow<()>,
-    ) -> Result<Option<Model>, TrainingError> {
-        let values = match &self.best {
+    pub async fn test(&mut self, watch: impl FnMut(&Tally) -> ControlFlow<()>) -> Result<Option<Model>, TrainingError> {
+        let Checkpoint { course, plan, previous, best, .. } = &self.at;
+        let values = match best {
             Some(best) => best.values.clone(),
             None => self.learner.state().await?.values,
         };
-        let recipe = self.plan.recipe().clone();
-        let (network, tally) = self.measure(values, Purpose::Test, recipe.test, watch).await?;
-        Ok((tally.samples() == recipe.test).then(|| Model {
-            setting: self.plan.setting().clone(),
-            network,
-            origin: Origin::Trained {
-                recipe: Box::new(recipe),
-                seed: self.plan.seed(),
-                device: self.device.to_string(),
-            },
-            test: Some(tally.into()),
-        }))
+        let (network, tally) = self.measure(values, Purpose::Test, plan.stage().test, watch).await?;
+        let (from, stages) = match previous {
+            Some(Model { origin: Origin::Trained { from, stages }, .. }) => (from.as_ref(), &stages[..]),
+            _ => course.history(),
+        };
+        let device = self.device.fitted(plan.architecture(), Some(plan.stage().batch as usize)).to_string();
+        let record = Record { plan: plan.clone().at(0), device, test: tally.into() };
+        let origin = Origin::Trained { from: from.cloned(), stages: [stages, &[record]].concat() };
+        let model = Model { setting: plan.setting().clone(), network, origin, test: Some(tally.into()) };
+        Ok((tally.samples() == plan.stage().test).then_some(model))
+    }
+
+    /// Whether this is the recipe's last stage, or one of those after it, in a course that climbs.
+    pub fn is_climbing(&self) -> bool {
+        self.at.course.climbs() && self.at.stage + 1 >= self.at.course.plans().len()
+    }
+
+    /// Goes on to the next stage, from the model that [`Self::test`] gave. After the last, it gives the course's
+    /// result: that model, or the last of a climb that still had an advantage.
+    pub fn next_stage(&mut self, model: Model) -> Result<Option<Model>, TrainingError> {
+        let stalled = self.is_climbing() && !model.test.is_some_and(|test| test.significant);
+        let at = &mut self.at;
+        if stalled && at.stage >= at.course.plans().len() {
+            return Ok(at.previous.clone());
+        }
+        let Some(plan) = at.course.plan(at.stage + 1).filter(|_| !stalled) else { return Ok(Some(model)) };
+        (at.stage, at.plan, at.done, at.best) = (at.stage + 1, plan, 0, None);
+        (at.state, at.previous) = (State::from(&model.network), Some(model));
+        (self.learner, self.teaching) = begin(at, self.teaching.take(), &self.device, self.memory)?;
+        Ok(None)
     }
 
     async fn validate(&mut self) -> Result<Tally, TrainingError> {
-        let (values, recipe) = (self.learner.state().await?.values, self.plan.recipe());
+        let (values, stage) = (self.learner.state().await?.values, self.at.plan.stage());
         let (network, tally) =
-            self.measure(values, Purpose::Validation, recipe.validation, |_| ControlFlow::Continue(())).await?;
+            self.measure(values, Purpose::Validation, stage.validation, |_| ControlFlow::Continue(())).await?;
         // The penalty counts, as it does in Keras.
         let kernels =
             network.architecture().layout().tensors().into_iter().filter(|tensor| tensor.role == Role::Kernel);
         let squares: f64 = kernels.flat_map(|kernel| &network.values()[kernel.range]).map(|&w| f64::from(w * w)).sum();
-        let loss = recipe.loss.mean(&tally) + recipe.optimiser.l2 * squares;
-        if self.best.as_ref().is_none_or(|best| loss < best.loss) {
-            self.best = Some(Best { loss, values: network.values().to_vec() });
+        let loss = stage.loss.mean(&tally) + stage.optimiser.l2 * squares;
+        if self.at.best.as_ref().is_none_or(|best| loss < best.loss) {
+            self.at.best = Some(Best { loss, values: network.values().to_vec() });
         }
         Ok(tally)
     }
@@ -115,65 +162,24 @@ impl Run {
         samples: u64,
         watch: impl FnMut(&Tally) -> ControlFlow<()>,
     ) -> Result<(Network, Tally), TrainingError> {
-        let network = Network::new(self.plan.architecture().clone(), values)?;
-        let distinguisher = self.device.distinguisher(&network, self.plan.setting().inputs())?;
-        let tally = evaluate(distinguisher.as_ref(), &self.plan.stream(purpose), samples, watch).await?;
+        let network = Network::new(self.plan().architecture().clone(), values)?;
+        let distinguisher = self.device.distinguisher(&network, self.plan().setting().inputs())?;
+        let tally = evaluate(distinguisher.as_ref(), &self.plan().stream(purpose), samples, watch).await?;
         Ok((network, tally))
     }
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::training::Recipe;
-    use pollster::block_on;
-
-    const SMALL: &str = "samples = 3000\nbatch = 250\nepochs = 3\nvalidation = 2000\ntest = 20000\nsetting.rounds = 3";
-
-    fn start(recipe: &str) -> Run {
-        let plan = Plan::new(Recipe::parse(recipe).unwrap(), 1).unwrap();
-        Run::new(Checkpoint::start(plan).unwrap(), &Device::cpu()).unwrap()
-    }
-
-    fn finish(mut run: Run, spell: u64) -> Model {
-        while !run.is_done() {
-            block_on(run.advance(spell)).unwrap();
-        }
-        block_on(run.finish(|_| ControlFlow::Continue(()))).unwrap().unwrap()
-    }
-
-    #[test]
-    fn three_rounds_are_learnt_and_the_full_cipher_is_not() {
-        let test = finish(start(SMALL), 100).test.unwrap();
-        assert!(test.accuracy > 0.9 && test.significant && test.samples == 20_000, "{test:?}");
-        let test = finish(start(&SMALL.replace("rounds = 3", "rounds = 22")), 100).test.unwrap();
-        assert!(!test.significant, "{test:?}");
-    }
-
-    #[test]
-    fn a_resumed_run_ends_with_the_same_weights_on_any_number_of_threads() {
-        let mut run = start(SMALL);
-        for _ in 0..4 {
-            block_on(run.advance(5)).unwrap();
-        }
-        let checkpoint = block_on(run.checkpoint()).unwrap();
-        assert!(checkpoint.best.is_some() && checkpoint.done() == 17);
-        assert_eq!(Checkpoint::from_bytes(&checkpoint.to_bytes()).unwrap(), checkpoint);
-        let pool = rayon::ThreadPoolBuilder::new().num_threads(3).build().unwrap();
-        let resumed = pool.install(|| finish(Run::new(checkpoint, &Device::cpu()).unwrap(), 1));
-        assert_eq!(resumed.network, finish(start(SMALL), 100).network);
-    }
-
-    #[test]
-    fn the_epoch_with_the_lowest_validation_loss_is_kept() {
-        let mut run = start("samples = 20\nbatch = 10\nepochs = 30\nvalidation = 500\ntest = 10\nsetting.rounds = 22");
-        let mut epochs = Vec::new();
-        while !run.is_done() {
-            let loss = block_on(run.advance(2)).unwrap().validation.unwrap().cross_entropy;
-            epochs.push((loss, block_on(run.checkpoint()).unwrap().state.values));
-        }
-        let (_, best) = epochs.iter().min_by(|a, b| a.0.total_cmp(&b.0)).unwrap();
-        assert_ne!(best, &epochs[29].1);
-        assert_eq!(finish(run, 1).network.values(), best);
-    }
+/// Sets up a checkpoint's stage.
+fn begin(
+    at: &Checkpoint,
+    before: Option<Teaching>,
+    device: &Device,
+    memory: u64,
+) -> Result<(Box<dyn Learner>, Option<Teaching>), TrainingError> {
+    let teacher = match at.plan.stage().teacher {
+        Teacher::Previous => at.previous.as_ref().or(at.course.start.as_ref().map(|(_, start)| start)),
+        _ => at.course.teacher(&at.plan),
+    };
+    let teaching = Teaching::new(&at.plan, teacher, before, device, memory)?;
+    Ok((device.learner(&at.plan.lesson(), at.state.clone())?, teaching))
 }

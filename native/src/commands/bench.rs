@@ -6,7 +6,7 @@ use anyhow::Result;
 use engine::device::Device;
 use engine::network::{Network, Shape};
 use engine::pairs::Purpose;
-use engine::training::{Checkpoint, Plan, Recipe, Run};
+use engine::training::{Checkpoint, Plan, Run, Stage};
 use serde_json::json;
 use std::time::{Duration, Instant};
 
@@ -42,9 +42,9 @@ pub struct Bench {
 impl Bench {
     pub fn run(self) -> Result<()> {
         let shape = self.shape.or(Shape::default());
-        let mut recipe = Recipe { samples: ENDLESS, epochs: 1, batch: self.batch, shape, ..Recipe::default() };
-        recipe.setting.inputs = Some(self.inputs.clone());
-        let plan = Plan::new(recipe, self.seed)?;
+        let mut stage = Stage { seed: self.seed, samples: ENDLESS, batch: self.batch, shape, ..Stage::default() };
+        stage.setting.inputs = Some(self.inputs.clone());
+        let plan = Plan::new(stage)?;
         note_field("setting", plan.setting());
         note_field("network", describe_network(plan.architecture()));
         let device = self.device.open(plan.architecture(), Some(self.batch as usize))?;
@@ -64,12 +64,13 @@ impl Bench {
 }
 
 fn training_rate(plan: &Plan, device: &Device) -> Result<f64> {
-    let (mut run, mut pace) = (Run::new(Checkpoint::start(plan.clone())?, device)?, Pace::new());
+    let start = Checkpoint::start(plan.clone().try_into()?)?;
+    let (mut run, mut pace) = (pollster::block_on(Run::new(start, device, 0))?, Pace::new());
     median_rate(|| Ok(pace.advance(&mut run)?.training.samples()))
 }
 
 fn inference_rate(plan: &Plan, device: &Device) -> Result<f64> {
-    let network = Network::untrained(plan.architecture().clone(), plan.seed())?;
+    let network = Network::untrained(plan.architecture().clone(), plan.stage().seed)?;
     let distinguisher = device.distinguisher(&network, plan.setting().inputs())?;
     let (stream, mut first) = (plan.stream(Purpose::Test), 0);
     median_rate(|| {

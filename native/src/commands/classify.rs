@@ -1,6 +1,7 @@
 use crate::files;
-use crate::flags::DeviceFlag;
+use crate::flags::PairFlags;
 use crate::rows::{Column, Format};
+use crate::scorer::{Scorer, ScorerFlags};
 use crate::terminal::{note, note_field, print_lines};
 use anyhow::{Context, Result, bail};
 use engine::cipher::{Notation, quoted};
@@ -26,28 +27,26 @@ const COLUMNS: [Column; 4] =
 /// and comments are fine, so the output of `ndlab sample` is too. It prints CSV, a row for each pair, in order.
 #[derive(clap::Args)]
 pub struct Classify {
-    /// A model file or a built-in model
-    model: PathBuf,
+    #[command(flatten)]
+    scorer: ScorerFlags,
     /// The pairs; - is standard input
     #[arg(default_value = "-")]
     file: PathBuf,
-    #[command(flatten)]
-    device: DeviceFlag,
     /// Print a JSON object for each pair
     #[arg(long)]
     json: bool,
+    #[command(flatten)]
+    pairs: PairFlags,
 }
 
 impl Classify {
     pub fn run(self) -> Result<()> {
-        let model = files::model(&self.model)?;
-        let (notation, from_stdin) = (model.setting.notation(), self.file.as_os_str() == "-");
+        let from_stdin = self.file.as_os_str() == "-";
         let input: Box<dyn Read + Send> =
             if from_stdin { Box::new(stdin()) } else { Box::new(files::open(&self.file)?) };
         let name = if from_stdin { "standard input".into() } else { self.file.display().to_string() };
-        note_field("setting", &model.setting);
-        let device = self.device.open(model.network.architecture(), None)?;
-        let distinguisher = device.distinguisher(&model.network, model.setting.inputs())?;
+        let Scorer { distinguisher, setting, .. } = self.scorer.open(&self.pairs)?;
+        let notation = setting.notation();
 
         let typed = from_stdin && stdin().is_terminal();
         if typed {

@@ -4,7 +4,7 @@ use anyhow::{Result, bail};
 use engine::device::{Choice, Device};
 use engine::network::check::{CASES, Errors, compare};
 use engine::network::cpu::Cpu;
-use engine::training::{Plan, Recipe};
+use engine::training::{Plan, Stage};
 use serde_json::json;
 
 /// List the devices, or check one against Burn
@@ -47,8 +47,8 @@ impl Devices {
         let (mut checks, mut failures) = (Vec::new(), 0);
         for path in &paths {
             for (case, recipe) in CASES {
-                let plan = Plan::new(Recipe::parse(recipe)?, 0)?;
-                let device = path.fitted(plan.architecture(), Some(plan.recipe().batch as usize));
+                let plan = Plan::new(Stage::parse(recipe)?)?;
+                let device = path.fitted(plan.architecture(), Some(plan.stage().batch as usize));
                 let errors = pollster::block_on(compare(path, recipe))?;
                 let passed = errors.are_within(if path.uses_f16() { &Errors::HALF } else { &Errors::SINGLE });
                 failures += usize::from(!passed);

@@ -50,7 +50,8 @@ impl Import {
         note_field("setting", &setting);
         note_field("network", super::info::describe_network(model.network.architecture()));
         let device = self.device.open(model.network.architecture(), None)?;
-        let result = progress::test(&model, &setting, &device, self.seed, self.samples)?;
+        let distinguisher = device.distinguisher(&model.network, setting.inputs())?;
+        let result = progress::test(distinguisher.as_ref(), &setting, self.seed, self.samples)?;
         model.test = Some(result);
         output.write(&model.to_bytes())?;
         note_field("saved", self.output.display());

@@ -1,10 +1,10 @@
 use crate::files::Loaded;
 use crate::terminal::{describe, field, print};
-use anyhow::Result;
+use anyhow::{Context, Result};
 use engine::cipher::Cipher;
-use engine::model::{BuiltIn, Origin, sha256};
-use engine::network::{Architecture, Padding, Shape};
-use engine::training::Recipe;
+use engine::model::{BuiltIn, Origin, Record, sha256};
+use engine::network::Architecture;
+use engine::training::{Recipe, Stage, Teacher};
 use indicatif::HumanCount;
 use serde_json::json;
 use std::path::{Path, PathBuf};
@@ -17,6 +17,9 @@ pub struct Info {
     /// Print one JSON object, with the whole recipe
     #[arg(long)]
     json: bool,
+    /// Print the recipe that the model carries, as a file for `train --recipe`
+    #[arg(long, requires = "model", conflicts_with = "json")]
+    recipe: bool,
 }
 
 impl Info {
@@ -29,6 +32,9 @@ impl Info {
 
     fn describe(&self, name: &Path) -> Result<()> {
         let Loaded { model, bytes, .. } = Loaded::new(name)?;
+        if self.recipe {
+            return print(Recipe::of(&model.origin).context("the model was imported, and carries no recipe")?);
+        }
         let architecture = model.network.architecture();
         if self.json {
             return print(json!({
@@ -47,8 +53,14 @@ impl Info {
         }
         print(field("network", describe_network(architecture)))?;
         print(field("origin", &model.origin))?;
-        if let Origin::Trained { recipe, .. } = &model.origin {
-            print(field("recipe", describe_schedule(recipe)))?;
+        if let Origin::Trained { stages, .. } = &model.origin {
+            for (Record { plan, test, .. }, number) in stages.iter().zip(1..) {
+                if stages.len() > 1 {
+                    let setting = plan.setting().without_inputs();
+                    print(field(&format!("stage {number}"), format_args!("{setting}: accuracy {:.4}", test.accuracy)))?;
+                }
+                print(field("recipe", describe_stage(plan.stage())))?;
+            }
         }
         print(field("test", model.test.as_ref().map_or("none".into(), describe)))?;
         print(field("sha256", sha256(&bytes)))
@@ -72,29 +84,30 @@ impl Info {
             print(field("cipher", format_args!("{name}: {rounds} rounds; inputs {presets}")))?;
         }
         for (name, recipe) in recipes.into_iter().filter_map(|name| Some((name, Recipe::built_in(name)?))) {
-            print(field(
-                "recipe",
-                format_args!("{name}: depth {}, {}", recipe.shape.depth, describe_schedule(&recipe)),
-            ))?;
+            let stages = recipe.stages(None)?;
+            let last = stages.last().map(describe_stage).unwrap_or_default();
+            let count = if stages.len() > 1 { format!("{} stages, the last ", stages.len()) } else { String::new() };
+            print(field("recipe", format_args!("{name}: {count}{last}")))?;
         }
         Ok(())
     }
 }
 
 pub fn describe_network(architecture: &Architecture) -> String {
-    let Shape { depth, filters, kernel, dilation, padding, head } = &architecture.shape;
-    let dilation = if *dilation == 1 { String::new() } else { format!(", dilation {dilation}") };
-    let padding = if *padding == Padding::Circular { ", circular padding" } else { "" };
-    let head = head.iter().map(usize::to_string).collect::<Vec<_>>().join(",");
-    let weights = HumanCount(architecture.layout().len as u64);
-    format!("depth {depth}, {filters} filters, kernel {kernel}{dilation}{padding}, head {head}; {weights} weights")
+    format!("{architecture}; {} weights", HumanCount(architecture.layout().len as u64))
 }
 
-pub fn describe_schedule(recipe: &Recipe) -> String {
-    let (samples, batch) = (HumanCount(recipe.samples), recipe.batch);
-    match (recipe.epochs, recipe.fresh) {
-        (1, _) => format!("one pass over {samples} samples, batch {batch}"),
-        (epochs, true) => format!("{epochs} epochs of {samples} fresh samples, batch {batch}"),
-        (epochs, false) => format!("{epochs} epochs over the same {samples} samples, batch {batch}"),
-    }
+pub fn describe_stage(stage: &Stage) -> String {
+    let (samples, Stage { batch, teacher, seed, .. }) = (HumanCount(stage.samples), stage);
+    let passes = match (stage.epochs, stage.fresh) {
+        (1, _) => format!("one pass over {samples} samples"),
+        (epochs, true) => format!("{epochs} epochs of {samples} fresh samples"),
+        (epochs, false) => format!("{epochs} epochs over the same {samples} samples"),
+    };
+    let labels = match (teacher, stage.teacher_keys) {
+        (Teacher::None, _) => String::new(),
+        (_, 0) => format!(", taught by {teacher}"),
+        (_, keys) => format!(", taught by {teacher} averaged over {keys} keys"),
+    };
+    format!("{passes}, batch {batch}{labels}, seed {seed}")
 }

@@ -10,6 +10,7 @@ mod info;
 mod sample;
 mod serve;
 mod share;
+mod table;
 mod train;
 
 #[derive(clap::Subcommand)]
@@ -17,6 +18,7 @@ pub enum Command {
     Train(Box<train::Train>),
     Eval(eval::Eval),
     Classify(classify::Classify),
+    Table(table::Table),
     Encrypt(encrypt::Encrypt),
     Sample(sample::Sample),
     Info(info::Info),
@@ -33,6 +35,7 @@ impl Command {
             Self::Train(command) => command.run(),
             Self::Eval(command) => command.run(),
             Self::Classify(command) => command.run(),
+            Self::Table(command) => command.run(),
             Self::Encrypt(command) => command.run(),
             Self::Sample(command) => command.run(),
             Self::Info(command) => command.run(),

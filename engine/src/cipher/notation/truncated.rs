@@ -62,7 +62,9 @@ mod tests {
     fn spacing_and_the_kind_of_star_do_not_matter() {
         let plain = "10*****00*****00/10*****00*****10";
         let expected = Truncated { mask: vec![0xc183, 0xc183], value: vec![0x8000, 0x8002] };
-        for text in [plain, "10 ∗ ∗ ∗ ∗ ∗00 ∗ ∗ ∗ ∗ ∗ 00 10 ∗ ∗ ∗ ∗ ∗00 ∗ ∗ ∗ ∗ ∗ 10", "(10?????00?????00, 10?????00?????10)"] {
+        for text in
+            [plain, "10 ∗ ∗ ∗ ∗ ∗00 ∗ ∗ ∗ ∗ ∗ 00 10 ∗ ∗ ∗ ∗ ∗00 ∗ ∗ ∗ ∗ ∗ 10", "(10?????00?????00, 10?????00?????10)"]
+        {
             assert_eq!(SPECK.read_truncated(text).unwrap(), expected, "{text}");
         }
         assert_eq!(SPECK.show_truncated(&expected), plain);

@@ -2,10 +2,10 @@
 
 use super::convolution::{Convolution, Scratch};
 use super::words::Words;
-use crate::lines::{Line, dot, padded, pieces, relu, room, span};
 use crate::device::Pending;
 use crate::distinguisher::Distinguisher;
 use crate::evaluation::Tally;
+use crate::lines::{Line, dot, padded, pieces, relu, room, span};
 use crate::network::Network;
 use crate::pairs::{InputWords, Pairs, Stream};
 use fearless_simd::{Level, dispatch, prelude::*};

@@ -2,10 +2,10 @@
 //! so that all that lies between reading and writing the stored activations stays in the cache.
 
 use super::convolution::Scratch;
-use super::words::Words;
-use crate::lines::{Line, dot, pieces, room, span, zeros};
 use super::stage::Stage;
+use super::words::Words;
 use crate::evaluation::Tally;
+use crate::lines::{Line, dot, pieces, room, span, zeros};
 use crate::network::{Lesson, Loss, Step, rules};
 use fearless_simd::prelude::*;
 use std::cell::RefCell;
@@ -159,12 +159,15 @@ impl Shard {
         bytemuck::fill_zeroes(kernel_gradient);
         self.bias_gradient = 0.0;
         let mut logits = Vec::with_capacity(all.len());
-        for ((features, gradient), &target) in features.chunks(lines).zip(gradient.chunks_mut(lines)).zip(&self.targets) {
+        for ((features, gradient), &target) in features.chunks(lines).zip(gradient.chunks_mut(lines)).zip(&self.targets)
+        {
             let logit = dot(simd, features, &output.kernel) + output.bias;
             let slope = match output.loss {
                 Loss::CrossEntropy => rules::cross_entropy_slope(logit, target),
                 Loss::SquaredError => rules::squared_error_slope(logit, target),
-            } / output.batch as f32;
+            };
+            let focused = if output.focus > 0.0 { rules::focused_slope(logit, target, output.focus) } else { 0.0 };
+            let slope = (slope + focused) / output.batch as f32;
             for line in 0..lines {
                 gradient[line].store(output.kernel[line].load(simd) * slope);
                 kernel_gradient[line].add(features[line].load(simd) * slope);
@@ -206,5 +209,6 @@ pub struct Output {
     pub kernel: Vec<Line>,
     pub bias: f32,
     pub loss: Loss,
+    pub focus: f32,
     pub batch: usize,
 }

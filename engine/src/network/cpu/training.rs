@@ -1,11 +1,11 @@
 //! Training: runs each pass on all shards, and joins their sums in a fixed order.
 
 use super::convolution::Convolution;
-use crate::lines::{Line, floats, floats_mut, padded, pieces};
 use super::shard::{Output, Shard, WORKSPACE, Workspace};
 use super::stage::Stage;
 use crate::device::{DeviceError, Pending};
 use crate::evaluation::Tally;
+use crate::lines::{Line, floats, floats_mut, padded, pieces};
 use crate::network::learner::Kernels;
 use crate::network::{Layout, Learner, Lesson, Role, State, Step, rules};
 use fearless_simd::{Level, dispatch};
@@ -137,6 +137,7 @@ impl Kernels for Stepping<'_> {
             kernel: padded(&state.values[layout.output_kernel.clone()]),
             bias: state.values[layout.output_bias],
             loss: lesson.loss,
+            focus: lesson.focus,
             batch: lesson.batch,
         };
         let sums =

@@ -93,13 +93,13 @@ impl GpuDistinguisher {
     fn launch_stream(&self, stream: &Stream, first: u64, count: usize) -> Result<Buffer, DeviceError> {
         let (mut memory, size) = (Memory::new(&self.client), count.clamp(1, self.launch_size()));
         let (input, labels, logits) =
-            (memory.vectors(self.bits.vectors(size))?, memory.scalars(size)?, memory.scalars(size)?);
+            (memory.vectors(self.bits.vectors(size))?, memory.scalars(2 * size)?, memory.scalars(size)?);
         let tallies = memory.upload(&vec![0f32; tally::FIELDS * TALLY_SLOTS])?;
         let program = Arc::new(stream.program().clone());
         for done in (0..count).step_by(size) {
             let samples = size.min(count - done);
             let schedule = memory.upload(&draw::schedule(stream.arguments(first + done as u64)))?;
-            self.bits.draw(&self.client, &program, [&schedule, &input, &labels], samples);
+            self.bits.draw(&self.client, &program, [&schedule, &input, &labels], samples, None);
             self.infer(&input, &logits, samples);
             unsafe {
                 tally::count::launch_unchecked(

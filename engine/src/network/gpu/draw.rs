@@ -37,13 +37,15 @@ impl Bits {
         samples * self.positions * self.channels / self.chip.width()
     }
 
-    /// Queues the samples that the schedule's next row names. `input` and `labels` must have room for them.
+    /// Queues the samples that the schedule's next row names. `input` must have room for them, and `labels` for
+    /// their labels and then their targets. Those are the labels, or else so far into the row.
     pub fn draw(
         &self,
         client: &Client,
         stream: &Arc<Program>,
         [schedule, input, labels]: [&Buffer; 3],
         samples: usize,
+        targets: Option<usize>,
     ) {
         // SAFETY, here and below: a kernel touches `samples` samples.
         unsafe {
@@ -56,6 +58,7 @@ impl Bits {
                 input.arg(),
                 labels.arg(),
                 samples,
+                targets,
                 stream.clone(),
                 self.clone(),
                 self.chip.number(),
@@ -146,8 +149,9 @@ fn write_bits<E: Float, N: Size>(pair: &Sequence<u32>, input: &mut [Vector<E, N>
 fn draw<E: Float, N: Size>(
     schedule: &mut [u32],
     input: &mut [Vector<E, N>],
-    labels: &mut [u32],
+    labels: &mut [f32],
     samples: usize,
+    #[comptime] targets: Option<usize>,
     #[comptime] stream: Arc<Program>,
     #[comptime] bits: Bits,
     #[define(E)] _number: ElemType,
@@ -164,7 +168,12 @@ fn draw<E: Float, N: Size>(
             arguments.push(schedule[row as usize + i]);
         }
         let sample = run(&arguments, stream.clone());
-        labels[ABSOLUTE_POS] = *sample.index(0usize);
+        labels[ABSOLUTE_POS] = f32::cast_from(*sample.index(0usize));
+        labels[samples + ABSOLUTE_POS] = if comptime![targets.is_some()] {
+            f32::reinterpret(schedule[row as usize + comptime![targets.unwrap_or(0)] + ABSOLUTE_POS])
+        } else {
+            f32::cast_from(*sample.index(0usize))
+        };
         let mut pair = Sequence::<u32>::new();
         #[unroll]
         for word in 1..stream.outputs.len() {

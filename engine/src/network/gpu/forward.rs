@@ -97,7 +97,7 @@ pub fn forward<E: Float, N: Size>(
 #[cube(launch_unchecked)]
 pub fn output<E: Float, N: Size>(
     z: &[Vector<E, N>],
-    labels: &[u32],
+    labels: &[f32],
     state: &[f32],
     sums: &mut [Atomic<i32>],
     gradients: &mut [Vector<E, N>],
@@ -106,6 +106,7 @@ pub fn output<E: Float, N: Size>(
     site: &Site,
     start: usize,
     partials_start: usize,
+    focus: f32,
     #[comptime] top: Window,
     #[comptime] loss: Loss,
     #[define(E)] _number: ElemType,
@@ -134,15 +135,16 @@ pub fn output<E: Float, N: Size>(
             for chunk in 0..tile.chunks() {
                 logit += scratch[spot.row * tile.chunks() + chunk];
             }
-            let label = f32::cast_from(labels[sample]);
+            let target = labels[top.batch + sample];
             if tile::chunk(tile) == 0 {
-                record(tallies, sample, logit, label, top.batch);
+                record(tallies, sample, logit, labels[sample], top.batch);
             }
             let slope = if comptime![loss == Loss::CrossEntropy] {
-                rules::cross_entropy_slope(logit, label) * LOSS_SCALE
+                rules::cross_entropy_slope(logit, target)
             } else {
-                rules::squared_error_slope(logit, label) * LOSS_SCALE
+                rules::squared_error_slope(logit, target)
             };
+            let slope = (slope + rules::focused_slope(logit, target, focus)) * LOSS_SCALE;
             let gradient = narrow::<E, N>(kernel * Vector::new(slope), chip);
             gradients[site.gradient + spot.at] = gradient;
             totals.add(norm::gate::<N>(Vector::cast_from(gradient), normalised), z);

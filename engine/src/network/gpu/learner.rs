@@ -21,6 +21,8 @@ use std::sync::Arc;
 
 /// Rows of the schedule: steps that one upload covers.
 const STEPS_AN_UPLOAD: usize = 1024;
+/// Fewer do where soft labels make them longer than this together.
+const WORDS_AN_UPLOAD: usize = 1 << 22;
 
 pub struct GpuLearner {
     /// A step's launches, recorded. It points into the buffers, so it is dropped first.
@@ -46,6 +48,7 @@ pub struct GpuLearner {
     partials: Buffer,
     jobs: Buffer,
     schedule: Buffer,
+    steps_an_upload: usize,
     tallies: Buffer,
 }
 
@@ -84,20 +87,24 @@ impl GpuLearner {
         let (section, arguments) = (padded.section(), stream.inputs - 1);
         let sections: [&[f32]; update::SECTIONS] = [&state.values, &state.first, &state.second, &[]];
         let wide = sections.map(|values| padded.widen(values));
+        let targets = if lesson.soft_labels { batch } else { 0 };
+        let row = arguments + update::NUMBERS + targets;
+        let steps_an_upload = (WORDS_AN_UPLOAD / row).clamp(1, STEPS_AN_UPLOAD);
         Ok(Self {
             graph: None,
             client: client.clone(),
             chip,
             lesson: lesson.clone(),
-            optimiser: Optimiser { side: chip.side, jobs: update::job_count(&jobs), section, arguments, sums },
+            optimiser: Optimiser { side: chip.side, jobs: update::job_count(&jobs), section, arguments, targets, sums },
             output_partials: partials,
-            labels: memory.scalars(batch)?,
+            labels: memory.scalars(2 * batch)?,
             state: memory.upload(&wide.concat())?,
             weights: memory.weights(chip, &padded.pack(&wide[0]))?,
             sums: memory.upload(&vec![0i32; sums])?,
             partials: memory.scalars(partials + stride * parts)?,
             jobs: memory.upload(&jobs)?,
-            schedule: memory.scalars(FIRST_ROW + STEPS_AN_UPLOAD * (arguments + update::NUMBERS))?,
+            schedule: memory.scalars(FIRST_ROW + steps_an_upload * row)?,
+            steps_an_upload,
             tallies: memory.upload(&vec![0f32; tally::FIELDS * batch])?,
             stream,
             bits,
@@ -143,7 +150,8 @@ impl GpuLearner {
 impl Kernels for GpuLearner {
     fn draw(&mut self) {
         let buffers = [&self.schedule, &self.activations[0], &self.labels];
-        self.bits.draw(&self.client, &self.stream, buffers, self.lesson.batch);
+        let targets = self.lesson.soft_labels.then_some(self.optimiser.arguments + update::NUMBERS);
+        self.bits.draw(&self.client, &self.stream, buffers, self.lesson.batch, targets);
     }
 
     fn forward(&mut self, layer: usize) {
@@ -188,6 +196,7 @@ impl Kernels for GpuLearner {
                 self.site(layers - 1),
                 self.padded.layout.output_kernel.start,
                 self.output_partials,
+                self.lesson.focus,
                 self.plan.top,
                 self.lesson.loss,
                 self.chip.number(),
@@ -241,10 +250,13 @@ impl Kernels for GpuLearner {
 
 impl Learner for GpuLearner {
     fn learn(&mut self, steps: &[Step]) -> Result<(), DeviceError> {
-        for steps in steps.chunks(STEPS_AN_UPLOAD) {
-            let row =
-                |step: &Step| self.lesson.stream.arguments(step.first).into_iter().chain(update::numbers(&step.update));
-            self.schedule.write(&self.client, &draw::schedule(steps.iter().flat_map(row)));
+        for steps in steps.chunks(self.steps_an_upload) {
+            let mut schedule = draw::schedule([]);
+            for Step { first, targets, update } in steps {
+                schedule.extend(self.lesson.stream.arguments(*first).into_iter().chain(update::numbers(update)));
+                schedule.extend(bytemuck::cast_slice(&targets[..self.optimiser.targets]));
+            }
+            self.schedule.write(&self.client, &schedule);
             steps.iter().try_for_each(|_| self.next_step())?;
         }
         self.client.flush().map_err(failed)

@@ -21,9 +21,9 @@ pub fn record(tallies: &mut [f32], slot: usize, logit: f32, label: f32, #[compti
 
 /// Launched with a unit for each slot.
 #[cube(launch_unchecked)]
-pub fn count(logits: &[f32], labels: &[u32], tallies: &mut [f32], samples: usize, #[comptime] slots: usize) {
+pub fn count(logits: &[f32], labels: &[f32], tallies: &mut [f32], samples: usize, #[comptime] slots: usize) {
     for sample in range_stepped(ABSOLUTE_POS, samples, slots) {
-        record(tallies, ABSOLUTE_POS, logits[sample], f32::cast_from(labels[sample]), slots);
+        record(tallies, ABSOLUTE_POS, logits[sample], labels[sample], slots);
     }
 }
 

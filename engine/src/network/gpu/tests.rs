@@ -8,7 +8,7 @@ use crate::evaluation::Tally;
 use crate::network::check::{CASES, Errors, compare};
 use crate::network::{Layer, Padding, Shape, Step};
 use crate::pairs::Purpose;
-use crate::training::{self, Recipe};
+use crate::training::{self, Stage};
 use cubecl::__private::Runtime;
 use cubecl::wgpu::{WgpuBackend, WgpuDevice, WgpuRuntime, WgslCompiler};
 use pollster::block_on;
@@ -32,11 +32,11 @@ fn like_webgpu() -> Gpu {
 }
 
 fn plan(recipe: &str) -> training::Plan {
-    training::Plan::new(Recipe::parse(recipe).unwrap(), 7).unwrap()
+    training::Plan::new(Stage { seed: 7, ..Stage::parse(recipe).unwrap() }).unwrap()
 }
 
 fn untrained(plan: &training::Plan) -> Network {
-    Network::untrained(plan.architecture().clone(), plan.seed()).unwrap()
+    Network::untrained(plan.architecture().clone(), plan.stage().seed).unwrap()
 }
 
 /// A recipe's line for a made-up cipher with words of this width.

@@ -66,6 +66,8 @@ pub struct Optimiser {
     pub section: usize,
     /// The stream's, with which a row of the schedule starts.
     pub arguments: usize,
+    /// That follow the numbers in a row: a batch of them, or none.
+    pub targets: usize,
     /// Integers in batch norm's sums.
     pub sums: usize,
 }
@@ -93,7 +95,7 @@ pub fn update<E: Float>(
 ) {
     let row = schedule[THIS_ROW] as usize + plan.arguments;
     if ABSOLUTE_POS == 0 {
-        schedule[NEXT_ROW] = (row + NUMBERS) as u32;
+        schedule[NEXT_ROW] = (row + NUMBERS + plan.targets) as u32;
     }
     for at in range_stepped(ABSOLUTE_POS, plan.sums, CUBE_COUNT * UNITS) {
         sums[at] = 0;

@@ -24,7 +24,7 @@ pub fn learner(device: &Device, lesson: &Lesson, state: State) -> Box<dyn Learne
 
 impl Autodiff {
     async fn differentiate(&mut self, step: &Step<'_>) -> Result<(), DeviceError> {
-        let Lesson { architecture, inputs, stream, batch, loss, .. } = &self.lesson;
+        let Lesson { architecture, inputs, stream, batch, loss, focus, .. } = &self.lesson;
         let samples = stream.draw(step.first, *batch);
         let module = Residual::new(architecture, &self.state.values, &self.device);
         let mut statistics = Vec::new();
@@ -36,10 +36,16 @@ impl Autodiff {
         });
         let targets = self.lesson.targets(step, 0..*batch, &samples.labels);
         let targets = Tensor::<1>::from_floats(&targets[..], &self.device);
-        let losses = match loss {
-            Loss::CrossEntropy => logits.clone() * (1.0 - targets) - log_sigmoid(logits.clone()),
-            Loss::SquaredError => (sigmoid(logits.clone()) - targets).square(),
+        let cross_entropy =
+            |logits: Tensor<1>, targets: Tensor<1>| logits.clone() * (1.0 - targets) - log_sigmoid(logits);
+        let mut losses = match loss {
+            Loss::CrossEntropy => cross_entropy(logits.clone(), targets.clone()),
+            Loss::SquaredError => (sigmoid(logits.clone()) - targets.clone()).square(),
         };
+        if *focus > 0.0 {
+            let wanted = targets.clone().log() - (-targets).log1p();
+            losses = losses + cross_entropy(logits.clone() * *focus, sigmoid(wanted * *focus)) / *focus;
+        }
         let all = losses.mean().backward();
         let mut flat = Vec::new();
         for (block, statistics) in module.blocks.iter().zip(statistics) {

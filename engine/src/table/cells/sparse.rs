@@ -28,7 +28,11 @@ impl Sparse {
     pub fn new(grid: Grid, cell: u32, value: f32) -> Option<Self> {
         let mut entries = mapped(size_of::<Entry>() as u64)?;
         bytemuck::cast_slice_mut(&mut entries)[0] = entry(grid.column(cell), value);
-        Some(Self { grid, starts: (0..=grid.rows() as u32).map(|row| u32::from(row > grid.row(cell))).collect(), entries })
+        Some(Self {
+            grid,
+            starts: (0..=grid.rows() as u32).map(|row| u32::from(row > grid.row(cell))).collect(),
+            entries,
+        })
     }
 
     pub fn bytes(&self) -> u64 {
@@ -49,10 +53,13 @@ impl Sparse {
         let starts: Vec<u32> = cursors.iter().map(|cursor| cursor.load(Relaxed)).collect();
         let mut entries = mapped(bytes.into_inner())?;
         // SAFETY: the memory is aligned to a page, and nothing else touches it while these live.
-        let slots = unsafe { std::slice::from_raw_parts(entries.as_mut_ptr().cast::<AtomicU64>(), starts[grid.rows()] as usize) };
+        let slots = unsafe {
+            std::slice::from_raw_parts(entries.as_mut_ptr().cast::<AtomicU64>(), starts[grid.rows()] as usize)
+        };
         self.spread(level, transition, round, |cells| {
             // Apart from the stores, each of which would have to end before the next cursor could move.
-            let places: Vec<u32> = cells.iter().map(|&(cell, _)| cursors[grid.row(cell) as usize].fetch_add(1, Relaxed)).collect();
+            let places: Vec<u32> =
+                cells.iter().map(|&(cell, _)| cursors[grid.row(cell) as usize].fetch_add(1, Relaxed)).collect();
             for (&(cell, value), place) in cells.iter().zip(places) {
                 slots[place as usize].store(entry(grid.column(cell), value), Relaxed);
             }

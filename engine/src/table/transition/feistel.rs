@@ -27,7 +27,9 @@ impl Feistel {
     pub fn find(round: &Round) -> Option<(Kernel, Linear, Linear)> {
         let bits = round.notation.bits;
         [0, bits].into_iter().find_map(|turn| {
-            let entry = Linear::new(2 * bits, |block| (block << turn | block.unbounded_shr((2 * bits - turn) as u32)) & word_mask(2 * bits));
+            let entry = Linear::new(2 * bits, |block| {
+                (block << turn | block.unbounded_shr((2 * bits - turn) as u32)) & word_mask(2 * bits)
+            });
             let skips_gates = |bit: usize| round.change(entry.of(1 << bit), 0).0.iter().all(|&operand| operand == 0);
             (0..bits).all(skips_gates).then_some(())?;
 
@@ -39,7 +41,8 @@ impl Feistel {
             };
             let exit = Linear::new(2 * bits, |cell| images(&[cell])[0]);
             let (back, rows) = (exit.inverse()?, (0..1 << bits).map(|b| b << bits).collect::<Vec<u32>>());
-            let function: Vec<u32> = images(&rows).iter().zip(&rows).map(|(&image, row)| back.of(image) ^ row).collect();
+            let function: Vec<u32> =
+                images(&rows).iter().zip(&rows).map(|(&image, row)| back.of(image) ^ row).collect();
             let fits = function.iter().all(|value| value >> bits == 0) && is_quadratic(function.clone());
             fits.then_some((Kernel::Feistel(Self { bits, function }), entry, exit))
         })
@@ -55,7 +58,15 @@ impl Feistel {
     }
 
     #[inline(always)]
-    pub fn spread<S: Simd>(&self, simd: S, b: u32, shear: u32, row: &[Line], result: &mut [Line], sums: &mut Vec<Line>) {
+    pub fn spread<S: Simd>(
+        &self,
+        simd: S,
+        b: u32,
+        shear: u32,
+        row: &[Line],
+        result: &mut [Line],
+        sums: &mut Vec<Line>,
+    ) {
         let Cosets { numbers, count, shift } = self.cosets(b, shear);
         let coset = Linear::new(self.bits, |bit| numbers[bit.ilog2() as usize]);
         let of_lanes: [usize; LANES] = std::array::from_fn(|lane| coset.of(lane as u32) as usize);

@@ -92,7 +92,12 @@ impl Transition {
             && (0..cipher.rounds()).all(|index| Round::new(cipher, index).spreads_like(&round))
             && let Some((kernel, entry, exit)) = Addition::find(cipher, &round).or_else(|| Feistel::find(&round))
         {
-            return Ok(Self::sheared(Grid { row_bits: notation.bits, column_bits: notation.bits }, kernel, &entry, exit));
+            return Ok(Self::sheared(
+                Grid { row_bits: notation.bits, column_bits: notation.bits },
+                kernel,
+                &entry,
+                exit,
+            ));
         }
         Self::counted(cipher).ok_or_else(refusal)
     }

@@ -67,7 +67,8 @@ impl Round {
 
     /// What a difference in the block and one in the gates' results change in [`Self::open`].
     pub fn change(&self, block: u32, result: u32) -> (Vec<u32>, u32) {
-        let [base, changed] = [(0, 0), (block, result)].map(|(block, result)| self.open(block, &self.zero_key(), result));
+        let [base, changed] =
+            [(0, 0), (block, result)].map(|(block, result)| self.open(block, &self.zero_key(), result));
         (xor(&base.0, &changed.0), base.1 ^ changed.1)
     }
 

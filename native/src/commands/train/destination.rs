@@ -5,7 +5,8 @@ use crate::output::Output;
 use crate::terminal::shell_word;
 use anyhow::{Context, Result, bail};
 use engine::model::Model;
-use engine::training::{Checkpoint, Plan};
+use engine::training::{Checkpoint, Course};
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 const EXTENSION: &str = "checkpoint";
@@ -16,18 +17,18 @@ pub struct Destination {
 }
 
 impl Destination {
-    /// Gives the checkpoint that an earlier try at the same plan left, or else the start.
-    pub fn for_plan(plan: Plan, model: Option<&Path>, force: bool) -> Result<(Self, Checkpoint)> {
-        let model = model.map_or_else(|| fresh_name(&plan), PathBuf::from);
+    /// Gives the checkpoint that an earlier try at the same course left, or else the start.
+    pub fn for_course(course: Course, model: Option<&Path>, force: bool) -> Result<(Self, Checkpoint)> {
+        let model = model.map_or_else(|| fresh_name(&course), PathBuf::from);
         let path = model.with_added_extension(EXTENSION);
         let (model, resumes) = (Output::new(&model, force)?, exists(&path));
         let destination = Self { model, checkpoint: Output::new(&path, resumes)? };
         if !resumes {
-            return Ok((destination, Checkpoint::start(plan)?));
+            return Ok((destination, Checkpoint::start(course)?));
         }
         let checkpoint =
             files::checkpoint(&path).context("a checkpoint is in the way; delete it, or choose another -o")?;
-        if *checkpoint.plan() != plan {
+        if *checkpoint.course() != course {
             bail!(
                 "{} is the checkpoint of a run with another setting, recipe or seed; delete it, choose another -o, \
                  or finish it with\n    ndlab train --resume {}",
@@ -66,9 +67,22 @@ impl Destination {
     /// Writes the model, and only then removes the checkpoint. Gives the model's path.
     pub fn finish(&self, model: &Model) -> Result<&Path> {
         self.model.write(&model.to_bytes())?;
-        // One that stays behind does no harm.
-        let _ = std::fs::remove_file(self.checkpoint.path());
+        self.discard();
         Ok(self.model.path())
+    }
+
+    /// Removes the checkpoint. One that stays behind does no harm.
+    pub fn discard(&self) {
+        let _ = std::fs::remove_file(self.checkpoint.path());
+    }
+
+    /// Writes one round of a climb beside the model, as `MODEL-6r.safetensors` or under a new name like it.
+    pub fn keep_round(&self, model: &Model) -> Result<PathBuf> {
+        let mut stem = self.model.path().with_extension("").into_os_string();
+        stem.push(format!("-{}r", model.setting.rounds()));
+        let path = first_name(&stem, |path| !exists(path));
+        Output::new(&path, false)?.write(&model.to_bytes())?;
+        Ok(path)
     }
 }
 
@@ -76,19 +90,25 @@ fn exists(path: &Path) -> bool {
     path.symlink_metadata().is_ok()
 }
 
-/// `speck32-5r.safetensors`, `speck32-5r-2.safetensors` and so on: the first that no model and no other run has.
-fn fresh_name(plan: &Plan) -> PathBuf {
-    let setting = plan.setting();
+/// Such as `speck32-5r.safetensors`, or `speck32-climb.safetensors`: one that no model and no other run has.
+fn fresh_name(course: &Course) -> PathBuf {
+    let setting = course.plans().last().expect("a course has a stage").setting();
     let cipher: String =
         setting.cipher().name().chars().take_while(|&c| c != '/').filter(char::is_ascii_alphanumeric).collect();
-    let stem = format!("{}-{}r", if cipher.is_empty() { "cipher" } else { &cipher }, setting.rounds());
-    let (mut model, mut number) = (PathBuf::from(format!("{stem}.safetensors")), 1);
-    loop {
+    let rounds = if course.climbs() { "climb".into() } else { format!("{}r", setting.rounds()) };
+    let stem = format!("{}-{rounds}", if cipher.is_empty() { "cipher" } else { &cipher });
+    first_name(stem.as_ref(), |model| {
         let path = model.with_added_extension(EXTENSION);
-        if !exists(&model) && (!exists(&path) || files::checkpoint(&path).is_ok_and(|found| found.plan() == plan)) {
-            return model;
-        }
-        number += 1;
-        model = format!("{stem}-{number}.safetensors").into();
-    }
+        !exists(model) && (!exists(&path) || files::checkpoint(&path).is_ok_and(|found| found.course() == course))
+    })
+}
+
+/// Of `STEM.safetensors`, `STEM-2.safetensors` and so on, the first that is free.
+fn first_name(stem: &OsStr, is_free: impl Fn(&Path) -> bool) -> PathBuf {
+    let name = |number: u64| {
+        let mut name = stem.to_owned();
+        name.push(if number == 1 { ".safetensors".into() } else { format!("-{number}.safetensors") });
+        PathBuf::from(name)
+    };
+    (1..).map(name).find(|name| is_free(name)).expect("the numbers never end")
 }

@@ -3,11 +3,11 @@
 
 mod chain;
 
-use crate::lines::{LANES, Line, floats, floats_mut, lines_for, room, zeros};
 use super::prefetch::Prefetch;
 use super::product::{Left, multiply};
 use super::walk::{Places, Walk};
 use super::winograd::{self, OUTPUTS, POINTS, TAPS};
+use crate::lines::{LANES, Line, floats, floats_mut, lines_for, room, zeros};
 use crate::network::{Layer, Layout};
 use fearless_simd::{f32x16, prelude::*};
 
