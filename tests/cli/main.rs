@@ -8,4 +8,6 @@ mod devices;
 mod import;
 mod lab;
 mod page;
+mod stages;
+mod tables;
 mod train;

@@ -149,7 +149,7 @@ fn faults_point_at_their_line() {
         ("round:", "", 8, "heading missing"),
         ("block: x y", "block: x x", 3, "name of its own"),
         ("0x0040/0000", "0x0/0", 21, "zero"),
-        ("inputs: wide", "inputs: best", 22, "no such preset"),
+        ("inputs: deep", "inputs: best", 22, "no such preset"),
         ("speck32/64", "a\u{1b}[2J", 1, "control"),
     ] {
         let error = Cipher::parse(&BUILT_IN[0].1.replacen(right, wrong, 1), "my.cipher").unwrap_err().to_string();

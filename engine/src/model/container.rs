@@ -194,7 +194,7 @@ mod tests {
     }
 
     fn file(format: Format) -> Vec<u8> {
-        format.write(&("text", u64::MAX), &layout(2), &[("", &ramp(0.5)), ("moment.", &ramp(-100.0))])
+        format.write(&("text", u64::MAX), &layout(2), &[("", &ramp(0.5)), ("moment.", &ramp(-100.0))], &[])
     }
 
     fn refusal(bytes: &[u8]) -> FileError {
@@ -230,7 +230,7 @@ mod tests {
         assert!(FORMAT.read::<(String, u64)>(&file(Format { version: 1, ..FORMAT })).is_ok());
         assert_eq!(refusal(&file(Format { version: 3, ..FORMAT })), FileError::Newer { found: 3, known: 2 });
         assert!(matches!(refusal(&file(Format { name: "ndlab other", ..FORMAT })), FileError::OtherFormat { .. }));
-        assert!(matches!(refusal(&FORMAT.write(&7, &layout(2), &[("", &ramp(0.0))])), FileError::Header(_)));
+        assert!(matches!(refusal(&FORMAT.write(&7, &layout(2), &[("", &ramp(0.0))], &[])), FileError::Header(_)));
         assert_eq!(refusal(b"<!doctype html>"), FileError::Foreign(FORMAT.name));
         assert_eq!(refusal(b"\x02\0\0\0\0\0\0\0{}"), FileError::Foreign(FORMAT.name));
         assert!(matches!(refusal(&[0; 10_001]), FileError::TooLarge { .. }));

@@ -40,7 +40,7 @@ pub fn squared_error_slope(logit: f32, label: f32) -> f32 {
 #[cfg_attr(feature = "gpu", cube)]
 #[inline(always)]
 pub fn focused_slope(logit: f32, target: f32, focus: f32) -> f32 {
-    let wanted = f32::ln((target + 1e-30) / (1.0 - target + 1e-30));
+    let wanted = f32::ln(f32::max(target, 1e-30) / f32::max(1.0 - target, 1e-30));
     sigmoid(f32::clamp(focus * logit, -30.0, 30.0)) - sigmoid(f32::clamp(focus * wanted, -30.0, 30.0))
 }
 

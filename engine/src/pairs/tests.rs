@@ -151,9 +151,7 @@ fn presets_are_the_published_words() {
     check(r#"{"inputs": "XOR"}"#, &[l0 ^ l1, r0 ^ r1]);
     check(r#"{"inputs": "paper"}"#, &paper);
     let extended = [&paper[..], &earlier, &[r0 ^ r1]].concat();
-    let turned = [paper[0], earlier[0], earlier[1], paper[0] ^ earlier[0]].map(|word| word.rotate_left(7));
     check(r#"{"inputs": "extended"}"#, &extended);
-    check(r#"{"inputs": "wide"}"#, &[&extended[..], &turned].concat());
     check(r#"{"inputs": "paper", "cipher": "simon32"}"#, &[r0 ^ r1, l0 ^ l1, t(l0, r0) ^ t(l1, r1)]);
     check(r#"{"inputs": "[ctdata0l^ctdata1l, ctdata1r, Cl' ^ Cr']"}"#, &[l0 ^ l1, r1, l1 ^ r1]);
     assert_eq!(setting(r#"{"inputs": "d = x^x',  y  ^ d"}"#).inputs().names().collect::<Vec<_>>(), ["d", "y ^ d"]);

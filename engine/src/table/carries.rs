@@ -51,7 +51,8 @@ pub static PATHS: LazyLock<Paths> = LazyLock::new(|| {
 });
 
 /// What a pair shows of the last addition.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C)]
 pub struct Clue {
     /// The cell that the pair came from if the borrows agree.
     pub cell: u32,

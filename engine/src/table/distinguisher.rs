@@ -10,7 +10,6 @@ use crate::lines::floats;
 use crate::pairs::{Pairs, Setting};
 use fearless_simd::dispatch;
 use rayon::prelude::*;
-use serde::{Deserialize, Serialize};
 use std::rc::Rc;
 
 /// In place of minus infinity, for a pair that cannot be real. It is below the logarithm of any cell.
@@ -21,7 +20,7 @@ const PART: usize = 2048;
 const PAIRS_A_ROW: usize = 64;
 
 /// How a pair is looked up.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Lookup {
     /// By its difference.
     Plain,
@@ -73,7 +72,6 @@ struct TableDistinguisher {
 }
 
 /// A pair on its way through the table.
-#[derive(Clone, Copy, Default)]
 pub struct Query {
     pub blocks: [u32; 2],
     pub ratio: f32,
@@ -84,12 +82,14 @@ pub struct Query {
 
 impl TableDistinguisher {
     /// Row by row, so that many pairs read each row while it is in the cache.
-    fn look_up(&self, rows: &dyn Rows, queries: &mut [Query]) {
+    fn ratios(&self, rows: &dyn Rows, pairs: impl IndexedParallelIterator<Item = [u32; 2]>) -> Vec<f32> {
         let (Table { transition, place, cpu, .. }, carries) = (&*self.table, self.carries.as_ref());
         let grid = transition.grid;
-        queries.par_iter_mut().with_min_len(PART).for_each(|Query { blocks, cell, .. }| {
-            *cell = carries.map_or_else(|| place.of(blocks[0] ^ blocks[1]), |carries| carries.clue(*blocks).cell);
-        });
+        let query = |(index, blocks): (usize, [u32; 2])| {
+            let cell = carries.map_or_else(|| place.of(blocks[0] ^ blocks[1]), |carries| carries.clue(blocks).cell);
+            Query { blocks, ratio: 0.0, index: index as u32, cell }
+        };
+        let mut queries: Vec<Query> = pairs.enumerate().map(query).collect();
         queries.par_sort_unstable_by_key(|query| grid.row(query.cell));
         queries.par_chunks_mut(PART).for_each_init(Vec::new, |buffer, part| {
             for queries in part.chunk_by_mut(|x, y| grid.row(x.cell) == grid.row(y.cell)) {
@@ -102,6 +102,9 @@ impl TableDistinguisher {
                 }
             }
         });
+        let mut ratios = vec![0.0; queries.len()];
+        queries.iter().for_each(|query| ratios[query.index as usize] = query.ratio);
+        ratios
     }
 }
 
@@ -109,20 +112,22 @@ impl Distinguisher for TableDistinguisher {
     fn logits<'a>(&'a self, pairs: &'a Pairs) -> Pending<'a, Vec<f32>> {
         Box::pin(async {
             let notation = self.table.cipher.notation();
-            let query = |index: usize| {
+            let blocks = (0..pairs.len).into_par_iter().with_min_len(PART).map(|index| {
                 let word = |word: usize| pairs.words[word * pairs.len + index];
-                let block = |side: usize| {
-                    pack((side * notation.block_words..).take(notation.block_words).map(word), notation.bits)
-                };
-                Query { blocks: [block(0), block(1)], index: index as u32, ..Query::default() }
+                [0, notation.block_words]
+                    .map(|first| pack((first..).take(notation.block_words).map(word), notation.bits))
+            });
+            let mut logits = match &self.table.cells {
+                Cells::Sparse(sparse) => self.ratios(sparse, blocks),
+                Cells::Dense(dense) => self.ratios(dense, blocks),
+                #[cfg(feature = "native")]
+                Cells::Gpu(table) => match (&self.carries, &self.table.place) {
+                    (Some(carries), _) => {
+                        table.averages(&blocks.map(|pair| carries.clue(pair)).collect::<Vec<_>>()).await?
+                    }
+                    (None, place) => table.cells(&blocks.map(|[x, y]| place.of(x ^ y)).collect::<Vec<_>>()).await?,
+                },
             };
-            let mut queries: Vec<Query> = (0..pairs.len).into_par_iter().with_min_len(PART).map(query).collect();
-            match &self.table.cells {
-                Cells::Sparse(sparse) => self.look_up(sparse, &mut queries),
-                Cells::Dense(dense) => self.look_up(dense, &mut queries),
-            }
-            let mut logits = vec![0.0; pairs.len];
-            queries.iter().for_each(|query| logits[query.index as usize] = query.ratio);
             logits.par_iter_mut().with_min_len(PART).for_each(|ratio| *ratio = ratio.ln().max(IMPOSSIBLE));
             Ok(logits)
         })

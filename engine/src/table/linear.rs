@@ -23,6 +23,12 @@ impl Linear {
         self.bytes.iter().zip(vector.to_le_bytes()).fold(0, |sum, (table, byte)| sum ^ table[usize::from(byte)])
     }
 
+    /// The image of each value of each byte, lowest byte first.
+    #[cfg(feature = "native")]
+    pub fn tables(&self) -> &[u32] {
+        self.bytes.as_flattened()
+    }
+
     /// Of each single bit, lowest first.
     pub fn images(&self) -> impl Iterator<Item = u32> {
         (0..self.bits).map(|bit| self.of(1 << bit))
@@ -88,6 +94,13 @@ impl Span<[u32; 1]> {
         let doubled =
             |all: Vec<u32>, [new]: &[u32; 1]| all.iter().copied().chain(all.iter().map(|old| old ^ new)).collect();
         self.basis.iter().fold(vec![0], doubled)
+    }
+
+    /// A basis of all words of so many bits, which starts with one of this span.
+    #[cfg(feature = "native")]
+    pub fn completed(&self, bits: usize) -> Vec<u32> {
+        let others = (0..bits).map(|bit| 1 << bit).filter(|bit| bit & self.pivots() == 0);
+        self.basis.iter().map(|[member]| *member).chain(others).collect()
     }
 
     /// The words without any of these bits are one from each coset.

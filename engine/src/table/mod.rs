@@ -4,6 +4,8 @@
 mod carries;
 mod cells;
 mod distinguisher;
+#[cfg(feature = "native")]
+mod gpu;
 mod linear;
 mod survey;
 #[cfg(test)]
@@ -25,7 +27,6 @@ use transition::{Transition, pack};
 const LAST_SPARSE_PARTS: u64 = 4;
 /// And the others up to this, as one that is fuller is followed by a full one.
 const SPARSE_PARTS: u64 = 32;
-const GIB: f64 = (1 << 30) as f64;
 
 #[derive(Debug, thiserror::Error)]
 pub enum TableError {
@@ -34,11 +35,13 @@ pub enum TableError {
          8 bits; or two words of up to 16 bits, with one addition a round or a quadratic Feistel function"
     )]
     Unsupported(String),
-    #[error(
-        "the table of {rounds} rounds needs {:.1} GiB of memory, and {:.1} GiB are free; fewer rounds may fit",
-        *needed as f64 / GIB, *free as f64 / GIB
+    /// How much is free is not known where the system refuses.
+    #[error("the table of {rounds} round{} needs {} of memory, {}; earlier rounds are sparse and need less",
+        if *rounds == 1 { "" } else { "s" },
+        size(*needed),
+        free.map_or("which the system refuses".into(), |free| format!("and there is room for {}", size(free)))
     )]
-    Memory { rounds: usize, needed: u64, free: u64 },
+    Memory { rounds: usize, needed: u64, free: Option<u64> },
     #[error(transparent)]
     Cipher(#[from] CipherError),
     #[error(transparent)]
@@ -47,9 +50,18 @@ pub enum TableError {
     Device(#[from] DeviceError),
 }
 
+fn size(bytes: u64) -> String {
+    match bytes as f64 / f64::from(1 << 20) {
+        mebibytes @ ..1024.0 => format!("{mebibytes:.1} MiB"),
+        mebibytes => format!("{:.1} GiB", mebibytes / 1024.0),
+    }
+}
+
 enum Cells {
     Sparse(Sparse),
     Dense(Dense),
+    #[cfg(feature = "native")]
+    Gpu(gpu::GpuTable),
 }
 
 pub struct Table {
@@ -60,6 +72,8 @@ pub struct Table {
     /// From a difference to its cell.
     place: Linear,
     cells: Cells,
+    /// Of the full rounds.
+    device: Device,
     cpu: Cpu,
     memory: u64,
 }
@@ -79,18 +93,26 @@ impl Table {
         let (place, grid) = (transition.entry.clone(), transition.grid);
         let cell = place.of(pack(setting.difference().iter().copied(), setting.notation().bits));
         let start = Sparse::new(grid, cell, (1u64 << grid.bits()) as f32);
-        let cells = Cells::Sparse(start.ok_or(TableError::Memory { rounds: 0, needed: 1, free: 0 })?);
+        let cells = Cells::Sparse(start.ok_or(TableError::Memory { rounds: 0, needed: 1, free: None })?);
         let (cipher, difference) = (setting.cipher().clone(), setting.difference().into());
-        Ok(Self { cipher, difference, rounds: 0, transition, place, cells, cpu: device.host(), memory })
+        let (cpu, device) = (
+            device.host(),
+            match device {
+                #[cfg(feature = "native")]
+                Device::Gpu(gpu) if gpu::GpuTable::fits(gpu, &transition) => Device::Gpu(gpu.in_f32()),
+                _ => Device::Cpu(device.host()),
+            },
+        );
+        Ok(Self { cipher, difference, rounds: 0, transition, place, cells, device, cpu, memory })
     }
 
     pub fn rounds(&self) -> usize {
         self.rounds
     }
 
-    /// Where its full rounds run. Sparse ones run on the CPU.
+    /// Where its full rounds run: the CPU if the GPU is too small for them. Sparse ones always run on the CPU.
     pub fn device(&self) -> Device {
-        Device::Cpu(self.cpu)
+        self.device.clone()
     }
 
     pub fn is_sparse(&self) -> bool {
@@ -102,10 +124,14 @@ impl Table {
         self.cipher == *setting.cipher() && self.difference == setting.difference()
     }
 
+    fn takes_host_memory(&self) -> bool {
+        matches!(self.device, Device::Cpu(_)) || self.device.is_software()
+    }
+
     /// Refuses rounds that do not fit the memory. Where a full table would not, it computes them to find out.
     pub async fn check_room(mut self, rounds: usize) -> Result<(), TableError> {
         let full = Dense::bytes(self.transition.grid);
-        while self.rounds < rounds && self.memory < full + full / SPARSE_PARTS {
+        while self.rounds < rounds && self.takes_host_memory() && self.memory < full + full / SPARSE_PARTS {
             self.advance(rounds).await?;
         }
         Ok(())
@@ -116,7 +142,8 @@ impl Table {
         self.cipher.check_rounds(self.rounds + 1)?;
         let (level, grid) = (self.cpu.level(), self.transition.grid);
         if let Cells::Sparse(sparse) = &self.cells {
-            let parts = if self.rounds + 1 < target { SPARSE_PARTS } else { LAST_SPARSE_PARTS };
+            let parts =
+                if self.rounds + 1 < target || !self.takes_host_memory() { SPARSE_PARTS } else { LAST_SPARSE_PARTS };
             let limit = (Dense::bytes(grid) / parts).min(self.memory.saturating_sub(sparse.bytes()));
             // A table of one row is small.
             let next = (grid.rows() > 1).then(|| sparse.advance(level, &self.transition, self.rounds, limit));
@@ -124,15 +151,30 @@ impl Table {
                 (self.cells, self.rounds) = (Cells::Sparse(next), self.rounds + 1);
                 return Ok(());
             }
-            let needed = Dense::bytes(grid) + sparse.bytes();
-            let dense = if needed <= self.memory { Dense::new(grid, sparse) } else { None };
-            self.cells = Cells::Dense(dense.ok_or(TableError::Memory { rounds: target, needed, free: self.memory })?);
+            self.cells = self.filled_in(sparse, target)?;
         }
         let moves = Moves::new(&self.transition, &self.place);
-        if let Cells::Dense(dense) = &mut self.cells {
-            dense.advance(level, &self.transition, self.rounds, &moves);
+        match &mut self.cells {
+            Cells::Sparse(_) => unreachable!("it was just filled in"),
+            Cells::Dense(dense) => dense.advance(level, &self.transition, self.rounds, &moves),
+            #[cfg(feature = "native")]
+            Cells::Gpu(table) => table.advance(&self.transition, &moves).await?,
         }
         (self.place, self.rounds) = (moves.place, self.rounds + 1);
         Ok(())
+    }
+
+    /// The same cells as a full table.
+    fn filled_in(&self, sparse: &Sparse, rounds: usize) -> Result<Cells, TableError> {
+        let grid = self.transition.grid;
+        let needed = Dense::bytes(grid) + sparse.bytes();
+        if self.takes_host_memory() && needed > self.memory {
+            return Err(TableError::Memory { rounds, needed, free: Some(self.memory) });
+        }
+        #[cfg(feature = "native")]
+        if let Device::Gpu(gpu) = &self.device {
+            return Ok(Cells::Gpu(gpu::GpuTable::new(gpu, grid, sparse)?));
+        }
+        Dense::new(grid, sparse).map(Cells::Dense).ok_or(TableError::Memory { rounds, needed, free: None })
     }
 }

@@ -5,7 +5,7 @@ use super::linear::Linear;
 use super::transition::{pack, unpack};
 use super::{Cells, Table, TableError};
 use crate::cipher::{Notation, Truncated};
-use crate::lines::{LANES, Line};
+use crate::lines::{LANES, Line, pieces};
 use fearless_simd::{dispatch, f32x16, prelude::*};
 use rayon::prelude::*;
 use std::cmp::Reverse;
@@ -13,7 +13,7 @@ use std::collections::BinaryHeap;
 use std::ops::Range;
 
 /// Rows that one task takes. Their number is fixed, so that the number of threads changes no sum.
-const PART_ROWS: usize = 256;
+const PART_ROWS: usize = 32;
 /// Lines that are added up in f32, before their sums go on in f64.
 const RUN_LINES: usize = 64;
 
@@ -64,8 +64,10 @@ impl Table {
         };
         let mut sums = Sums { matching: vec![0.0; truncated.len()], ..Sums::default() };
         match &self.cells {
-            Cells::Sparse(sparse) => question.add_rows(sparse, 0..grid.rows(), &mut sums),
-            Cells::Dense(dense) => question.add_rows(dense, 0..grid.rows(), &mut sums),
+            Cells::Sparse(sparse) => question.add_rows(sparse, &mut sums),
+            Cells::Dense(dense) => question.add_rows(dense, &mut sums),
+            #[cfg(feature = "native")]
+            Cells::Gpu(table) => question.add_on_gpu(table, &mut sums).await?,
         }
         let cells = (1u64 << grid.bits()) as f64;
         let (tpr, tnr) = (sums.totals[0] / cells, 1.0 - sums.totals[1] / cells);
@@ -84,22 +86,22 @@ impl Table {
 }
 
 impl Question<'_> {
-    fn add_rows(&self, rows: &dyn Rows, range: Range<usize>, sums: &mut Sums) {
-        let starts: Vec<usize> = range.clone().step_by(PART_ROWS).collect();
+    fn add_rows(&self, rows: &dyn Rows, sums: &mut Sums) {
+        let parts: Vec<_> = pieces(self.table.transition.grid.rows(), PART_ROWS).collect();
         // In waves, so that later parts need not rank what the earlier ones have outdone.
-        for starts in starts.chunks(rayon::current_num_threads()) {
+        for wave in parts.chunks(4 * rayon::current_num_threads()) {
             let floor = self.floor(sums);
-            let part = |&start: &usize| {
+            let part = |range: &Range<usize>| {
                 let mut part = Sums { matching: vec![0.0; self.patterns.len()], ..Sums::default() };
                 let mut buffer = Vec::new();
-                dispatch!(self.table.cpu.level(), simd => for index in start..range.end.min(start + PART_ROWS) {
+                dispatch!(self.table.cpu.level(), simd => for index in range.clone() {
                     if let Some(row) = rows.row(index as u32, &mut buffer) {
                         self.add_row(simd, index as u32, row, floor, &mut part);
                     }
                 });
                 part
             };
-            for part in starts.par_iter().map(part).collect::<Vec<_>>() {
+            for part in wave.par_iter().map(part).collect::<Vec<_>>() {
                 let totals = sums.totals.iter_mut().zip(part.totals);
                 totals.chain(sums.matching.iter_mut().zip(part.matching)).for_each(|(sum, part)| *sum += part);
                 part.likeliest.into_iter().for_each(|Reverse(ranked)| self.rank(ranked, sums));
@@ -113,7 +115,7 @@ impl Question<'_> {
         let [zero, one] = [0.0, 1.0].map(|value| f32x16::splat(simd, value));
         let difference = |line: usize, lane: usize| self.difference.of(grid.cell(index, (line * LANES + lane) as u32));
         let of_lanes: [u32; LANES] = std::array::from_fn(|lane| self.difference.of(lane as u32));
-        for run in crate::lines::pieces(grid.lines(), RUN_LINES) {
+        for run in pieces(grid.lines(), RUN_LINES) {
             let (mut totals, mut highest) = ([zero; 3], zero);
             for cells in run.clone().map(|line| row[line].load(simd)) {
                 let likely = cells.simd_gt(1.0);
@@ -147,6 +149,28 @@ impl Question<'_> {
         }
     }
 
+    #[cfg(feature = "native")]
+    async fn add_on_gpu(&self, table: &super::gpu::GpuTable, sums: &mut Sums) -> Result<(), TableError> {
+        for (sum, &pattern) in sums.matching.iter_mut().zip(&self.patterns) {
+            *sum = table.sums(&self.difference, pattern).await?.iter().map(|row| row.matching).sum();
+        }
+        let (grid, rows) = (self.table.transition.grid, table.sums(&self.difference, (0, 0)).await?);
+        sums.totals = [0, 1, 2].map(|total| rows.iter().map(|row| row.totals[total]).sum());
+        let mut order: Vec<usize> = (0..rows.len()).collect();
+        order.sort_by(|&x, &y| rows[y].highest.total_cmp(&rows[x].highest));
+        for few in order.chunks(PART_ROWS) {
+            if rows[few[0]].highest < self.floor(sums) {
+                break;
+            }
+            let row = |&row: &usize| (0..1 << grid.column_bits).map(move |column| grid.cell(row as u32, column));
+            let cells: Vec<u32> = few.iter().flat_map(row).collect();
+            for (&cell, value) in cells.iter().zip(table.cells(&cells).await?).filter(|&(_, value)| value > 0.0) {
+                self.rank((value.to_bits(), Reverse(self.difference.of(cell))), sums);
+            }
+        }
+        Ok(())
+    }
+
     /// No lower cell can still be among the likeliest.
     fn floor(&self, sums: &Sums) -> f32 {
         match sums.likeliest.peek() {
@@ -157,9 +181,10 @@ impl Question<'_> {
     }
 
     fn rank(&self, ranked: Ranked, sums: &mut Sums) {
-        sums.likeliest.push(Reverse(ranked));
-        if sums.likeliest.len() > self.most {
-            sums.likeliest.pop();
+        if sums.likeliest.len() < self.most {
+            sums.likeliest.push(Reverse(ranked));
+        } else if let Some(mut lowest) = sums.likeliest.peek_mut().filter(|lowest| lowest.0 < ranked) {
+            *lowest = Reverse(ranked);
         }
     }
 }

@@ -48,7 +48,7 @@ impl Classify {
         let Scorer { distinguisher, setting, .. } = self.scorer.open(&self.pairs)?;
         let notation = setting.notation();
 
-        let typed = from_stdin && stdin().is_terminal();
+        let (typed, on_disk) = (from_stdin && stdin().is_terminal(), !from_stdin && self.file.is_file());
         if typed {
             note("type one pair a line, and Ctrl-D to end");
         }
@@ -65,9 +65,9 @@ impl Classify {
         let format = Format { columns: COLUMNS, json: self.json };
         let (width, mut any) = (2 * notation.block_words, false);
         while let Ok(mut rows) = parts.recv() {
-            // Whatever else is ready joins in, but a typed line waits for nothing.
+            // Whatever else is ready joins in. Only a file on disk is sure to have more soon.
             while rows.len() / width < distinguisher.appetite()
-                && let Ok(more) = parts.try_recv()
+                && let Some(more) = if on_disk { parts.recv().ok() } else { parts.try_recv().ok() }
             {
                 rows.extend(more);
             }

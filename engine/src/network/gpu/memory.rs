@@ -23,6 +23,12 @@ impl Buffer {
         unsafe { BufferArg::from_raw_parts(self.handle.clone(), self.len) }
     }
 
+    /// The first few of a buffer of f32 or u32.
+    #[cfg(feature = "native")]
+    pub fn start(&self, len: usize) -> Self {
+        Self { handle: self.handle.clone().offset_end(4 * (self.len - len) as u64), len }
+    }
+
     /// Overwrites the buffer's start, after all that is queued.
     pub fn write<T: Pod>(&self, client: &Client, values: &[T]) {
         client.write(&self.handle, Bytes::from_bytes_vec(bytemuck::cast_slice(values).to_vec()));
@@ -70,6 +76,13 @@ impl<'a> Memory<'a> {
     /// Of f32 or u32, not yet written.
     pub fn scalars(&mut self, len: usize) -> Result<Buffer, DeviceError> {
         self.empty(len, 4)
+    }
+
+    /// The same outside the pools, so that it takes no more than it needs and is given back when it is dropped.
+    #[cfg(feature = "native")]
+    pub fn dedicated(&mut self, len: usize) -> Result<Buffer, DeviceError> {
+        let (client, bytes) = (self.client, self.claim(len, 4)?);
+        Ok(Buffer { handle: client.memory_dedicated_allocation(bytes, |bytes| client.empty(bytes)), len })
     }
 
     pub fn upload<T: Pod>(&mut self, values: &[T]) -> Result<Buffer, DeviceError> {

@@ -23,6 +23,9 @@ mod tests;
 mod tile;
 mod update;
 
+#[cfg(feature = "native")]
+pub(crate) use memory::{Buffer, Memory};
+
 use super::{Architecture, Learner, Lesson, Network, State, reference};
 use crate::device::DeviceError;
 use crate::distinguisher::Distinguisher;
@@ -56,6 +59,11 @@ impl Gpu {
     fn new(api: &'static str, client: Client, burn: burn::tensor::Device, software: bool) -> Self {
         let (chip, burn) = (Chip::best(&client, software), Arc::new(burn));
         Self { api, client, burn, chip, software, named: true, through_burn: false }
+    }
+
+    #[cfg(feature = "native")]
+    pub(crate) fn client(&self) -> &Client {
+        &self.client
     }
 
     pub fn is_software(&self) -> bool {

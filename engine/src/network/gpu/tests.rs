@@ -113,11 +113,13 @@ fn samples_are_the_cpus() {
         let (stem, mut memory) = (padded::layout(gpu.chip, &architecture).layers[0], Memory::new(&gpu.client));
         let bits = Bits::new(gpu.chip, &inputs, &stem);
         let schedule = memory.upload(&draw::schedule(stream.arguments(first))).unwrap();
-        let (input, labels) = (memory.scalars(4 * bits.vectors(SAMPLES)).unwrap(), memory.scalars(SAMPLES).unwrap());
-        bits.draw(&gpu.client, &Arc::new(stream.program().clone()), [&schedule, &input, &labels], SAMPLES);
+        let (input, labels) =
+            (memory.scalars(4 * bits.vectors(SAMPLES)).unwrap(), memory.scalars(2 * SAMPLES).unwrap());
+        bits.draw(&gpu.client, &Arc::new(stream.program().clone()), [&schedule, &input, &labels], SAMPLES, None);
 
         let expected = stream.draw(first, SAMPLES);
-        assert_eq!(block_on(labels.read::<u32>(&gpu.client)).unwrap(), expected.labels);
+        let twice = expected.labels.repeat(2).into_iter().map(|label| label as f32);
+        assert!(block_on(labels.read::<f32>(&gpu.client)).unwrap().into_iter().eq(twice));
         let mut words = vec![0; inputs.count() * SAMPLES];
         for (row, bits) in block_on(input.read::<f32>(&gpu.client)).unwrap().chunks(stem.inputs).enumerate() {
             for (column, &bit) in words.chunks_mut(SAMPLES).zip(bits) {
@@ -205,7 +207,7 @@ fn common_shapes_have_kernels_on_common_cards() {
     for (chip, most) in cards {
         let sizes = [16, 24, 32, 64].into_iter().flat_map(|positions| [16, 32, 64].map(|filters| (positions, filters)));
         for (positions, filters) in sizes.filter(|(positions, filters)| positions * filters <= most) {
-            for (words, kernel, head) in [(4, 3, vec![64, 64]), (3, 5, vec![80, 80]), (12, 7, vec![256, 128])] {
+            for (words, kernel, head) in [(4, 3, vec![64, 64]), (3, 5, vec![80, 80]), (16, 3, vec![160, 96, 64]), (16, 7, vec![256, 128])] {
                 let shape = Shape { depth: 2, filters, kernel, dilation: 1, padding: Padding::Circular, head };
                 let architecture = Architecture { positions, words, shape, epsilon: 1e-3 };
                 let layout = padded::layout(chip, &architecture);

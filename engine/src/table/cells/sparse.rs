@@ -7,7 +7,7 @@ use crate::table::transition::{Grid, Scratch, Transition};
 use fearless_simd::{Level, dispatch};
 use memmap2::MmapMut;
 use rayon::prelude::*;
-use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 /// A cell's column in the low half, and the bits of its value in the high one.
 type Entry = u64;
@@ -39,70 +39,95 @@ impl Sparse {
         self.entries.len() as u64
     }
 
+    /// Those that are filled, with their numbers.
+    #[cfg(feature = "native")]
+    pub fn cells(&self) -> impl Iterator<Item = (u32, f32)> {
+        (0..self.grid.rows() as u32)
+            .flat_map(move |row| self.entries(row).map(move |(column, value)| (self.grid.cell(row, column), value)))
+    }
+
+    /// Columns and values.
+    fn entries(&self, row: u32) -> impl ExactSizeIterator<Item = (u32, f32)> {
+        let [start, end] = [row, row + 1].map(|row| self.starts[row as usize] as usize);
+        let entries: &[Entry] = bytemuck::cast_slice(&self.entries);
+        entries[start..end].iter().map(|&entry| (entry as u32, f32::from_bits((entry >> 32) as u32)))
+    }
+
     /// The table after a further round, counted from 0; or none if it takes more than `limit` bytes.
     /// The round runs twice: to count each row's cells, and to put them there.
     pub fn advance(&self, level: Level, transition: &Transition, round: usize, limit: u64) -> Option<Self> {
         let (grid, bytes) = (self.grid, AtomicU64::new(0));
-        let mut cursors: Vec<AtomicU32> = std::iter::repeat_with(AtomicU32::default).take(grid.rows() + 1).collect();
-        self.spread(level, transition, round, |cells| {
-            cells.iter().for_each(|&(cell, _)| _ = cursors[grid.row(cell) as usize].fetch_add(1, Relaxed));
+        // Each thread has its own part of every row, and so its own cursors.
+        let mut cursors = vec![vec![0u32; grid.rows()]; rayon::current_num_threads()];
+        self.spread(level, transition, round, &mut cursors, |counts, cells| {
+            cells.iter().for_each(|&(cell, _)| counts[grid.row(cell) as usize] += 1);
             let more = (cells.len() * size_of::<Entry>()) as u64;
             (bytes.fetch_add(more, Relaxed) + more <= limit).then_some(())
         })?;
-        cursors.iter_mut().fold(0, |start, cursor| start + std::mem::replace(cursor.get_mut(), start));
-        let starts: Vec<u32> = cursors.iter().map(|cursor| cursor.load(Relaxed)).collect();
+        let mut starts = vec![0];
+        for row in 0..grid.rows() {
+            starts.push(
+                cursors.iter_mut().fold(starts[row], |start, own| start + std::mem::replace(&mut own[row], start)),
+            );
+        }
         let mut entries = mapped(bytes.into_inner())?;
         // SAFETY: the memory is aligned to a page, and nothing else touches it while these live.
         let slots = unsafe {
             std::slice::from_raw_parts(entries.as_mut_ptr().cast::<AtomicU64>(), starts[grid.rows()] as usize)
         };
-        self.spread(level, transition, round, |cells| {
-            // Apart from the stores, each of which would have to end before the next cursor could move.
-            let places: Vec<u32> =
-                cells.iter().map(|&(cell, _)| cursors[grid.row(cell) as usize].fetch_add(1, Relaxed)).collect();
-            for (&(cell, value), place) in cells.iter().zip(places) {
-                slots[place as usize].store(entry(grid.column(cell), value), Relaxed);
+        self.spread(level, transition, round, &mut cursors, |cursors, cells| {
+            for &(cell, value) in cells {
+                let cursor = &mut cursors[grid.row(cell) as usize];
+                slots[*cursor as usize].store(entry(grid.column(cell), value), Relaxed);
+                *cursor += 1;
             }
             Some(())
         })?;
         Some(Self { grid, starts, entries })
     }
 
-    /// Hands over the filled cells that each row gives, until `take` gives none.
+    /// Deals the rows out to the parts, and hands over the filled cells that each gives, until `take` gives none.
     fn spread(
         &self,
         level: Level,
         transition: &Transition,
         round: usize,
-        take: impl Fn(&[(u32, f32)]) -> Option<()> + Sync,
+        parts: &mut [Vec<u32>],
+        take: impl Fn(&mut [u32], &[(u32, f32)]) -> Option<()> + Sync,
     ) -> Option<()> {
-        let grid = self.grid;
+        let (grid, count) = (self.grid, parts.len());
         let next = Linear::new(grid.bits(), |cell| transition.entry.of(transition.exit.of(cell)));
         let of_lanes: [u32; LANES] = std::array::from_fn(|lane| next.of(lane as u32));
-        let rows = (0..grid.rows() as u32).into_par_iter();
-        rows.try_for_each_init(<(Vec<Line>, Scratch, Vec<_>)>::default, |(buffer, scratch, cells), b| {
-            let Some(row) = self.row(b, buffer) else { return Some(()) };
-            cells.clear();
-            dispatch!(level, simd => for (index, line) in transition.spread(simd, round, b, row, scratch).iter().enumerate() {
-                if line.0.iter().fold(0, |any, value| any | value.to_bits()) != 0 {
-                    let first = next.of(grid.cell(b, (index * LANES) as u32));
-                    cells.extend(of_lanes.iter().map(|lane| first ^ lane).zip(line.0).filter(|&(_, value)| value > 0.0));
+        let mut rows: Vec<u32> = (0..grid.rows() as u32).filter(|&row| self.entries(row).len() > 0).collect();
+        // A difference of more bits spreads over more cells, so this gives the parts equal work.
+        rows.sort_by_key(|row| row.count_ones());
+        parts.par_iter_mut().enumerate().try_for_each(|(index, part)| {
+            let (mut buffer, mut scratch, mut cells) = (Vec::new(), Scratch::default(), Vec::new());
+            rows.iter().skip(index).step_by(count).try_for_each(|&b| {
+                let row = self.row(b, &mut buffer)?;
+                let lines = dispatch!(level, simd => transition.spread(simd, round, b, row, &mut scratch));
+                cells.clear();
+                for (index, line) in lines.iter().enumerate() {
+                    if line.0.iter().fold(0, |any, value| any | value.to_bits()) != 0 {
+                        let first = next.of(grid.cell(b, (index * LANES) as u32));
+                        cells.extend(
+                            of_lanes.iter().map(|lane| first ^ lane).zip(line.0).filter(|&(_, value)| value > 0.0),
+                        );
+                    }
                 }
-            });
-            take(cells)
+                take(part, &cells)
+            })
         })
     }
 }
 
 impl Rows for Sparse {
     fn row<'a>(&'a self, row: u32, buffer: &'a mut Vec<Line>) -> Option<&'a [Line]> {
-        let [start, end] = [row, row + 1].map(|row| self.starts[row as usize] as usize);
-        (start < end).then(|| {
+        let entries = self.entries(row);
+        (entries.len() > 0).then(|| {
             buffer.clear();
             buffer.resize(self.grid.lines(), Line::ZERO);
-            for &entry in &bytemuck::cast_slice::<u8, Entry>(&self.entries)[start..end] {
-                floats_mut(buffer)[entry as u32 as usize] = f32::from_bits((entry >> 32) as u32);
-            }
+            entries.for_each(|(column, value)| floats_mut(buffer)[column as usize] = value);
             &buffer[..]
         })
     }

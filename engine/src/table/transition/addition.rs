@@ -7,6 +7,7 @@
 //!
 //! Bit 0 is always forced. It is a column's highest bit, so that no line mixes cells that a pair can and cannot reach.
 
+use super::butterfly::butterfly;
 use super::{Kernel, Round};
 use crate::cipher::Cipher;
 use crate::lines::{LANES, Line, floats, floats_mut, room};
@@ -15,7 +16,7 @@ use crate::table::linear::{Linear, Span};
 use fearless_simd::{f32x16, prelude::*};
 
 /// Bit 0, and the four that number a line's lanes.
-pub const LOW_BITS: usize = 5;
+const LOW_BITS: usize = 5;
 /// Lines that go through all their stages together, in the L1 cache.
 const BLOCK_LINES: usize = 128;
 
@@ -96,16 +97,20 @@ impl Addition {
                     forced.store(sums[0] + sums[2]);
                     free.store(sums[1] + sums[3]);
                 }
-                (0..block.ilog2()).for_each(|level| stage(simd, b, level, forced, free));
+                for level in 0..block.ilog2() {
+                    stage(b, level, forced, free);
+                }
             }
-            (block.ilog2()..half.ilog2()).for_each(|level| stage(simd, b, level, forced, free));
+            for level in block.ilog2()..half.ilog2() {
+                stage(b, level, forced, free);
+            }
             free.iter_mut().zip(&*forced).for_each(|(free, forced)| free.add(forced.load(simd)));
         }
     }
 }
 
 /// The low bits of one difference `a`, by Lipmaa and Moriai's rule: where they end forced, and where free.
-pub fn low(b: u32, a: u32) -> [Line; 2] {
+fn low(b: u32, a: u32) -> [Line; 2] {
     let mut parts = [Line::ZERO; 2];
     for (lane, g) in (0..LANES as u32).map(|lane| lane << 1 | (a ^ b) & 1).enumerate() {
         let agree = !(a ^ b) & !(a ^ g);
@@ -117,25 +122,28 @@ pub fn low(b: u32, a: u32) -> [Line; 2] {
     parts
 }
 
-/// The bit that tells lines `2^level` apart. `same` has the bit as `b` has it, and `other` does not.
+/// The bit that tells lines `2^level` apart.
 #[inline(always)]
-fn stage<S: Simd>(simd: S, b: u32, level: u32, forced: &mut [Line], free: &mut [Line]) {
+fn stage(b: u32, level: u32, forced: &mut [Line], free: &mut [Line]) {
     let (bit, stride) = (level + LOW_BITS as u32, 1 << level);
     let (set, flips) = (b >> bit & 1 == 1, (b ^ b << 1) >> bit & 1 == 1);
-    let [same, other] = if set { [stride, 0] } else { [0, stride] };
     for (forced, free) in forced.chunks_exact_mut(2 * stride).zip(free.chunks_exact_mut(2 * stride)) {
+        let [(forced_same, forced_other), (free_same, free_other)] = [forced, free].map(
+            #[inline(always)]
+            |lines| {
+                let (low, high) = lines.split_at_mut(stride);
+                if set { (high, low) } else { (low, high) }
+            },
+        );
         for line in 0..stride {
-            let (free_same, free_other) = (free[same + line].load(simd) * 0.5, free[other + line].load(simd) * 0.5);
-            let (forced_same, forced_other) = (forced[same + line].load(simd), forced[other + line].load(simd));
-            let (kept, dropped, leaving) = if flips {
-                (free_same, free_other + forced_other, forced_same)
-            } else {
-                (free_same + forced_same, free_other, forced_other)
-            };
-            forced[same + line].store(kept);
-            forced[other + line] = Line::ZERO;
-            free[same + line].store(dropped);
-            free[other + line].store(free_same + free_other + leaving);
+            let parts = [forced_same[line].0, forced_other[line].0, free_same[line].0, free_other[line].0];
+            let mut new = [Line::ZERO; 3];
+            for lane in 0..LANES {
+                (new[0].0[lane], new[1].0[lane], new[2].0[lane]) =
+                    butterfly(flips, parts[0][lane], parts[1][lane], parts[2][lane], parts[3][lane]);
+            }
+            [forced_same[line], free_same[line], free_other[line]] = new;
+            forced_other[line] = Line::ZERO;
         }
     }
 }

@@ -6,8 +6,8 @@ use crate::lines::{Line, floats, floats_mut};
 use rayon::prelude::*;
 
 const MAX_BLOCK_BITS: usize = 16;
-/// Where the key changes the count, each is tried: pairs of blocks times keys, in bits.
-const MAX_TRIAL_BITS: usize = 40;
+/// Where the key changes the count, each is tried.
+const MAX_KEY_BITS: usize = 8;
 /// Their number is fixed, so that the number of threads changes no sum.
 const PARTS: usize = 64;
 
@@ -20,10 +20,10 @@ pub struct Counted {
 impl Counted {
     pub fn new(cipher: &Cipher) -> Option<Self> {
         let mut rounds = (0..cipher.rounds()).map(|index| Round::new(cipher, index));
-        let bits = Some(Round::new(cipher, 0).block_bits()).filter(|&bits| bits <= MAX_BLOCK_BITS)?;
+        (Round::new(cipher, 0).block_bits() <= MAX_BLOCK_BITS).then_some(())?;
         let key_matters = rounds.any(|round| !round.spreads_like(&round));
         let key_bits = if key_matters { cipher.round_key_words() * cipher.notation().bits } else { 0 };
-        (2 * bits + key_bits <= MAX_TRIAL_BITS).then(|| Self { cipher: cipher.clone(), key_bits })
+        (key_bits <= MAX_KEY_BITS).then(|| Self { cipher: cipher.clone(), key_bits })
     }
 
     pub fn spread(&self, round: usize, row: &[Line], result: &mut [Line]) {
@@ -31,14 +31,14 @@ impl Counted {
         let blocks: Vec<u32> = (0..1 << round.block_bits()).collect();
         let cells = &floats(row)[..blocks.len()];
         let mut sums = vec![0.0; blocks.len()];
-        for key in 0..1u64 << self.key_bits {
-            let images = round.encrypt(&blocks, &unpack(key as u32, round.key_words, round.notation.bits));
+        for key in 0..1 << self.key_bits {
+            let images = round.encrypt(&blocks, &unpack(key, round.key_words, round.notation.bits));
             let part = |part| count(&images, cells, (part..cells.len()).step_by(PARTS));
             for part in (0..PARTS).into_par_iter().map(part).collect::<Vec<_>>() {
                 sums.iter_mut().zip(part).for_each(|(sum, part)| *sum += part);
             }
         }
-        let trials = (blocks.len() as f64) * (1u64 << self.key_bits) as f64;
+        let trials = (blocks.len() << self.key_bits) as f64;
         floats_mut(result).iter_mut().zip(sums).for_each(|(cell, sum)| *cell = (sum / trials) as f32);
     }
 }

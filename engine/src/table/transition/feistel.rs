@@ -10,16 +10,16 @@ use fearless_simd::prelude::*;
 pub struct Feistel {
     bits: usize,
     /// Less its value at zero.
-    function: Vec<u32>,
+    pub function: Vec<u32>,
 }
 
 /// Where one row's cells go.
-pub struct Cosets {
+struct Cosets {
     /// The number of the coset, for each single bit of a column. It is linear.
-    pub numbers: Vec<u32>,
-    pub count: usize,
+    numbers: Vec<u32>,
+    count: usize,
     /// What the round XORs onto a cell's coset number.
-    pub shift: u32,
+    shift: u32,
 }
 
 impl Feistel {
@@ -49,7 +49,7 @@ impl Feistel {
     }
 
     /// For a row that has column `a` at `a ^ shear`.
-    pub fn cosets(&self, b: u32, shear: u32) -> Cosets {
+    fn cosets(&self, b: u32, shear: u32) -> Cosets {
         let f = |x: u32| self.function[x as usize];
         let units = || (0..self.bits).map(|bit| 1 << bit);
         let span = Span::of_words(units().map(|x| f(x ^ b) ^ f(x) ^ f(b)));

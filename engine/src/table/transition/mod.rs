@@ -4,8 +4,9 @@
 //! each column over others, `g`. All else is linear.
 
 pub mod addition;
+pub mod butterfly;
 mod counted;
-pub mod feistel;
+mod feistel;
 mod round;
 
 pub use round::{Round, pack, unpack};

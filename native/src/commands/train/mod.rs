@@ -80,7 +80,7 @@ impl Train {
             note_field("resuming", format_args!("{} at {}", saved.display(), place(&run)));
         }
         let outcome = watch::all_stages(&mut run, staged, &destination, &|| signals.received().is_some());
-        if outcome.is_err() && (run.stage(), run.done()) == (0, 0) {
+        if outcome.is_err() && self.resume.is_none() && (run.stage(), run.done()) == (0, 0) {
             destination.discard();
         }
         let Some(model) = outcome? else {

@@ -3,7 +3,7 @@
 use crate::files::{self, Loaded};
 use crate::flags::{PairFlags, ShapeFlags, count, count_or_zero};
 use anyhow::{Context, Result, bail};
-use engine::model::{Model, Parent, sha256};
+use engine::model::{BuiltIn, Model, Parent, sha256};
 use engine::pairs::SettingRequest;
 use engine::training::{Course, Stage, Teacher};
 use std::path::{Path, PathBuf};
@@ -53,7 +53,7 @@ pub struct RecipeFlags {
     /// So many training samples in a row share one key and one label
     #[arg(long, value_name = "N", value_parser = count, help_heading = "Setting")]
     pairs_per_key: Option<u64>,
-    /// What the network sees: raw, xor, paper, extended, wide, or a list such as "x ^ x', y, y'"
+    /// What the network sees: raw, xor, paper, extended, deep, or a list such as "x ^ x', y, y'"
     #[arg(long, value_name = "PRESET|LIST", help_heading = "Setting")]
     inputs: Option<String>,
 }
@@ -125,8 +125,7 @@ impl RecipeFlags {
 
 /// A built-in model, or a file that is looked for from `folder`. Models get shared, so the folder is not kept.
 fn named(name: &str, expected: Option<&str>, folder: &Path) -> Result<(Parent, Model)> {
-    let path = Some(folder.join(name)).filter(|path| files::is_file(path));
-    let is_built_in = path.is_none() && engine::model::BuiltIn::named(name).is_some();
+    let is_built_in = !files::is_file(&folder.join(name)) && BuiltIn::named(name).is_some();
     let path = if is_built_in { name.into() } else { folder.join(name) };
     let Loaded { model, bytes, .. } = Loaded::new(&path)?;
     let parent = Parent { name: path.file_name().unwrap_or_default().to_string_lossy().into(), sha256: sha256(&bytes) };
