@@ -3,14 +3,14 @@
 use crate::device::DeviceError;
 use crate::distinguisher::{Distinguisher, is_real};
 use crate::network::rules::{cross_entropy, squared_error};
-use crate::pairs::Stream;
+use crate::pairs::{Samples, Stream};
 use serde::{Deserialize, Serialize};
 use std::ops::ControlFlow;
 
 /// The normal quantile of a two-sided 95% interval.
 const INTERVAL_SIGMAS: f64 = 1.959964;
 /// An advantage counts from here on. Chance gets this far once in 31,000 runs.
-const SIGNIFICANT_SIGMAS: f64 = 4.0;
+pub const SIGNIFICANT_SIGMAS: f64 = 4.0;
 
 /// Counts of verdicts, and sums of losses.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -70,6 +70,13 @@ fn share(part: u64, whole: u64) -> f64 {
     part as f64 / whole.max(1) as f64
 }
 
+/// Wilson's 95% interval for a share of so many trials.
+pub fn interval(share: f64, trials: u64) -> [f64; 2] {
+    let (n, z) = (trials.max(1) as f64, INTERVAL_SIGMAS);
+    let (centre, reach) = (share + z * z / (2.0 * n), z * (share * (1.0 - share) / n + z * z / (4.0 * n * n)).sqrt());
+    [centre - reach, centre + reach].map(|end| (end / (1.0 + z * z / n)).clamp(0.0, 1.0))
+}
+
 /// A result, as it is printed and stored.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Evaluation {
@@ -87,16 +94,14 @@ pub struct Evaluation {
 
 impl From<Tally> for Evaluation {
     fn from(tally: Tally) -> Self {
-        let (accuracy, n, z) = (tally.accuracy(), tally.samples().max(1) as f64, INTERVAL_SIGMAS);
-        let centre = accuracy + z * z / (2.0 * n);
-        let reach = z * (accuracy * (1.0 - accuracy) / n + z * z / (4.0 * n * n)).sqrt();
-        let detectable_advantage = SIGNIFICANT_SIGMAS * 0.5 / n.sqrt();
+        let accuracy = tally.accuracy();
+        let detectable_advantage = SIGNIFICANT_SIGMAS * 0.5 / (tally.samples().max(1) as f64).sqrt();
         Self {
             accuracy,
             tpr: share(tally.real_correct, tally.real),
             tnr: share(tally.random_correct, tally.random),
             samples: tally.samples(),
-            interval: [centre - reach, centre + reach].map(|end| (end / (1.0 + z * z / n)).clamp(0.0, 1.0)),
+            interval: interval(accuracy, tally.samples()),
             significant: accuracy - 0.5 >= detectable_advantage,
             detectable_advantage,
         }
@@ -122,6 +127,41 @@ pub async fn evaluate(
         }
     }
     Ok(tally)
+}
+
+/// Of two distinguishers, on the same samples.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Agreement {
+    /// How many pairs got each two verdicts, `[first's][second's]`, where 1 is real.
+    pub verdicts: [[u64; 2]; 2],
+    pub tallies: [Tally; 2],
+}
+
+impl Agreement {
+    /// On the first `samples` of a stream. `watch` sees the first one's tally so far.
+    pub async fn of(
+        both: [&dyn Distinguisher; 2],
+        stream: &Stream,
+        samples: u64,
+        mut watch: impl FnMut(&Tally),
+    ) -> Result<Self, DeviceError> {
+        let (mut agreement, appetite) = (Self::default(), both[0].appetite().max(both[1].appetite()));
+        for first in (0..samples).step_by(appetite) {
+            let Samples { labels, pairs } = stream.draw_many(first, (samples - first).min(appetite as u64) as usize);
+            let logits = [both[0].logits(&pairs).await?, both[1].logits(&pairs).await?];
+            for (&first, &second) in logits[0].iter().zip(&logits[1]) {
+                agreement.verdicts[usize::from(is_real(first))][usize::from(is_real(second))] += 1;
+            }
+            agreement.tallies.iter_mut().zip(logits).for_each(|(tally, logits)| *tally += Tally::of(&logits, &labels));
+            watch(&agreement.tallies[0]);
+        }
+        Ok(agreement)
+    }
+
+    /// Pairs that got the same verdict from both.
+    pub fn same(&self) -> u64 {
+        self.verdicts[0][0] + self.verdicts[1][1]
+    }
 }
 
 #[cfg(test)]

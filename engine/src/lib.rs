@@ -1,16 +1,21 @@
 //! Neural differential cryptanalysis: ciphers, samples, networks, training and evaluation.
 //!
-//! Data flows one way: [`cipher`] -> [`pairs`] -> [`network`] or [`table`] -> [`training`] and [`evaluation`].
+//! Data flows one way: [`cipher`] -> [`pairs`] -> [`network`] or [`table`] -> [`training`] and [`evaluation`] ->
+//! [`report`]. [`paper`] holds the experiments that use them all.
 //! The engine touches no file, clock or terminal.
 
 pub mod cipher;
 pub mod device;
 pub mod distinguisher;
 pub mod evaluation;
+mod linear;
 mod lines;
 pub mod model;
 pub mod network;
 pub mod pairs;
+pub mod paper;
 pub mod program;
+pub mod report;
 pub mod table;
+pub mod trail;
 pub mod training;

@@ -5,6 +5,7 @@ use anyhow::{Context, Result, bail};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use engine::cipher::{Cipher, MAX_SOURCE_BYTES};
 use engine::model::{BuiltIn, Model};
+use engine::table::ApproximateTable;
 use engine::training::{Checkpoint, Recipe};
 use std::fs::File;
 use std::io::Read;
@@ -70,11 +71,31 @@ impl Loaded {
     }
 }
 
-/// Loads a model, and says which it is.
-pub fn model(name: &Path) -> Result<Model> {
-    let Loaded { model, built_in, .. } = Loaded::new(name)?;
-    note_field("model", format_args!("{}{}", name.display(), if built_in.is_some() { " (built in)" } else { "" }));
-    Ok(model)
+/// What a model's file can hold.
+pub enum Stored {
+    Network(Model),
+    Approximate(ApproximateTable),
+}
+
+impl Stored {
+    /// With its file. A table may take `memory` bytes.
+    pub fn new(name: &Path, memory: u64) -> Result<(Self, Vec<u8>)> {
+        if !is_file(name) {
+            return Loaded::new(name).map(|Loaded { model, bytes, .. }| (Self::Network(model), bytes));
+        }
+        let (bytes, context) = (read(name, ApproximateTable::MAX_BYTES)?, || format!("cannot use {}", name.display()));
+        let stored = if ApproximateTable::could_be(&bytes) {
+            Self::Approximate(ApproximateTable::from_bytes(&bytes, memory).with_context(context)?)
+        } else {
+            Self::Network(Model::from_bytes(&bytes).with_context(context)?)
+        };
+        Ok((stored, bytes))
+    }
+}
+
+/// Says which model was loaded.
+pub fn note_model(name: &Path) {
+    note_field("model", format_args!("{}{}", name.display(), if is_file(name) { "" } else { " (built in)" }));
 }
 
 pub fn checkpoint(path: &Path) -> Result<Checkpoint> {

@@ -19,7 +19,7 @@ pub struct PairFlags {
     /// Rounds of the cipher
     #[arg(long, value_name = "N")]
     pub rounds: Option<usize>,
-    /// The plaintexts' difference, such as 0x0040/0000 or "(0x40, 0)"
+    /// The plaintexts' difference, such as 0x0040/0000 or "(0x40, 0)"; or bit by bit, with * for a random one
     #[arg(long, visible_alias = "difference", value_name = "DIFFERENCE")]
     diff: Option<String>,
     /// Tell real pairs from real pairs with a random mask on both blocks, and not from random pairs

@@ -7,7 +7,7 @@ test("it opens on a classified pair, from its own folder alone and without the W
   await lab.open(world.home);
   await lab.expectScoresOf("speck32-5r");
   await expect(page.locator("#truth")).toContainText("drawn real");
-  await expect(lab.facts).toContainText(/5 rounds.*0\.92\d\d on [\d,]+ test pairs/s);
+  await expect(lab.facts).toContainText(/5 rounds.*0\.93\d\d on [\d,]+ test pairs/s);
   await expect(page.getByRole("option", { name: "WebGPU (not available)" })).toBeDisabled();
   const folder = new URL(world.home).pathname;
   expect(world.site.requests.filter((request) => !request.startsWith(folder) || request.includes("webgpu"))).toEqual([]);

@@ -8,6 +8,8 @@ mod devices;
 mod import;
 mod lab;
 mod page;
+mod reproduce;
 mod stages;
 mod tables;
+mod trail;
 mod train;

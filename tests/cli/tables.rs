@@ -8,15 +8,15 @@ pub const SMALL_SPECK: &str = "cipher: small\nword bits: 8\nblock: x y\nkey: l k
     schedule:\n l = ((l >>> 3) + k) ^ i\n k = (k <<< 2) ^ l\ndefault difference: 0x04/00\n";
 
 #[test]
-fn three_rounds_of_speck_have_the_published_probabilities() {
+fn three_rounds_of_speck_have_their_known_probabilities() {
     let lab = Lab::new();
     let command =
         "table --device cpu --rounds 3 --top 2 --probability 10*****00*****00~10*****00*****10 --probability 0x1/0";
     let table = lab.run(&format!("{command} --json")).json();
     assert_eq!(table["likeliest"][0]["difference"], "0x8000/840a");
     assert_eq!((&table["likeliest"][0]["log2"], table["likeliest"].as_array().unwrap().len()), (&(-3.0).into(), 2));
-    // Benamira et al. give 87.86% for this truncated difference, from a solver.
-    assert!((table["probabilities"][0]["probability"].as_f64().unwrap() - 0.8786).abs() < 1e-4, "{table}");
+    // From a sum over all trails in Python, which shares no code with the table.
+    assert!((table["probabilities"][0]["probability"].as_f64().unwrap() - 0.876831).abs() < 1e-6, "{table}");
     assert_eq!(
         (&table["by_round"][2]["sparse"], &table["probabilities"][1]["probability"]),
         (&true.into(), &0.0.into())
@@ -70,4 +70,24 @@ fn what_cannot_be_computed_is_refused() {
     lab.refuses("table --top 1e7", "the limit is 1000000");
     lab.refuses("table --real-differences", "masked");
     lab.refuses("eval table --average-keys 5", "for networks");
+}
+
+#[test]
+fn average_key_rank_is_saved_evaluated_compared_and_used_to_classify() {
+    let lab = Lab::new();
+    let made = lab.run("table --mask 0xff8f/ff8f --test 1e5 -o rank --json").number("accuracy");
+    // The paper has 0.9298.
+    assert!((made - 0.9298).abs() < 0.004, "{made}");
+    let compared = lab.run("eval rank --samples 1e5 --against speck32-5r-gohr --device cpu --json");
+    assert_eq!(compared.number("accuracy"), made);
+    let agreement = compared.json()["agreement"]["same"].as_f64().unwrap();
+    assert!((0.96..0.99).contains(&agreement), "{agreement}");
+    lab.write("pairs", "1234/5678 921e/82d0\nc65d/2696 a6a3/7b2a\n");
+    let scores = lab.run("classify rank pairs").stdout;
+    assert!(scores.lines().skip(1).map(|line| line.rsplit(',').next().unwrap()).eq(["real", "random"]), "{scores}");
+    assert!(lab.run("info rank").stdout.contains("26 bits, 0xff8f/ff8f"));
+
+    lab.refuses("eval rank --memory 0.1", "a mask of 26 bits needs a table of 256.0 MiB");
+    lab.refuses("table --mask 0xffff/ffff --memory 4", "16.0 GiB");
+    lab.refuses("share rank", "an ndlab table");
 }

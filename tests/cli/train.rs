@@ -52,7 +52,7 @@ fn flags_override_the_recipe_and_reach_the_model() {
     let info = lab.run("info model --json").json();
     let shape = json!({"depth": 2, "filters": 8, "kernel": 5, "dilation": 2, "padding": "circular", "head": [16, 8]});
     assert_eq!(info["architecture"]["shape"], shape);
-    let recipe = &info["origin"]["trained"]["recipe"];
+    let recipe = &info["origin"]["trained"]["stages"][0]["plan"]["recipe"];
     assert_eq!(json!(["samples", "epochs", "batch", "fresh"].map(|field| &recipe[field])), json!([256, 2, 50, true]));
     let setting =
         "own (from a file), 4 rounds, difference 0x0000/0040, real against masked, 2 pairs a key, inputs [d=x^x', y]";

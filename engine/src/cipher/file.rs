@@ -3,11 +3,13 @@
 use super::graph::{Graph, Node};
 use super::notation::{Notation, NotationError};
 use super::scope::{Constants, Definition, Scope};
-use super::syntax::{Parsed, end, fault, list, name, number, symbol, token, word_value};
+use super::syntax::{Parsed, end, fault, name, number, symbol, token, word_value};
 use super::{Cipher, MAX_ROUNDS, MAX_TESTS, MAX_WORDS};
-use crate::program::Program;
+use crate::program::{Program, word_mask};
+use std::collections::BTreeMap;
+use std::sync::Arc;
 
-const HEADINGS: &str = "cipher, word bits, block, key, rounds, round, schedule, constants, test, default difference, default inputs, inputs NAME";
+const HEADINGS: &str = "cipher, word bits, block, key, rounds, round, finish, schedule, constants, field, test, default difference, default inputs, inputs NAME";
 
 struct Section<'a> {
     /// As written, and in lower case with single spaces.
@@ -99,7 +101,7 @@ impl<'a> Sections<'a> {
 }
 
 /// Reads a cipher, and runs its test vectors.
-pub fn read(source: &str) -> Parsed<'_, Cipher> {
+pub fn read<'a>(source: &'a str) -> Parsed<'a, Cipher> {
     let mut sections = Sections::split(source)?;
     let name = sections.required("cipher")?.value()?;
     if !(1..=40).contains(&name.len()) || !name.chars().all(|c| c.is_ascii_alphanumeric() || "/-_.".contains(c)) {
@@ -110,10 +112,14 @@ pub fn read(source: &str) -> Parsed<'_, Cipher> {
     let mut taken = vec!["i"];
     let block = sections.required("block")?.words(&mut taken)?;
     let key = sections.required("key")?.words(&mut taken)?;
+    let field = sections.optional("field").map(|section| field(section.value()?, bits)).transpose()?;
     let mut body = |kind| sections.optional(kind).map(|section| section.body()).unwrap_or_default();
-    let constants = constants(&body("constants"), &taken, bits)?;
-    let schedule = Scope::statements(&body("schedule"), [&key, &[]], &constants, bits, rounds - 1)?;
-    let round = Scope::statements(&sections.required("round")?.body(), [&block, &key], &constants, bits, rounds)?;
+    let (constants, finish) = (Constants { lists: lists(&body("constants"), &taken, bits)?, field }, body("finish"));
+    let schedule =
+        Scope::statements(&body("schedule"), [&key, &[]], &constants, bits, rounds - usize::from(finish.is_empty()))?;
+    let on_block = |lines: &[&'a str], runs| Scope::statements(lines, [&block, &key], &constants, bits, runs);
+    let round = on_block(&sections.required("round")?.body(), rounds)?;
+    let finish = (!finish.is_empty()).then(|| on_block(&finish, rounds + 1)).transpose()?;
 
     let mut cipher = Cipher {
         source: source.into(),
@@ -124,6 +130,7 @@ pub fn read(source: &str) -> Parsed<'_, Cipher> {
         round_key: (0..key.len()).filter(|word| reads(&round, block.len() + word)).collect(),
         inverse: round.inverse(),
         round,
+        finish,
         schedule,
         citations: Vec::new(),
         default_difference: None,
@@ -167,29 +174,45 @@ impl Definition {
     }
 }
 
-/// Lines of `name = [1, 2, 3]`.
-fn constants<'a>(lines: &[&'a str], taken: &[&str], bits: usize) -> Parsed<'a, Constants<'a>> {
-    let mut constants = Constants::new();
-    for mut line in lines.iter().copied() {
-        let input = &mut line;
-        let name = name(input)?;
-        symbol(input, "=")?;
-        symbol(input, "[")?;
-        let entries = list(input, |input| word_value(input, bits))?;
-        symbol(input, "]")?;
-        end(input, "")?;
-        if taken.contains(&name) || constants.insert(name, entries.into()).is_some() {
+/// A polynomial whose degree is the word's width. Gives it without its highest term.
+fn field(mut text: &str, bits: usize) -> Parsed<'_, u32> {
+    let Some(least) = 1u32.checked_shl(bits as u32).filter(|_| bits > 1) else {
+        return fault(text, "a field needs words of 2 to 31 bits");
+    };
+    let polynomial = number(&mut text, "the field's polynomial, with its highest term,", least, word_mask(bits + 1))?;
+    end(text, "").map(|()| polynomial - least)
+}
+
+/// Each is `name = [1, 2, 3]`, on one line or several.
+fn lists<'a>(lines: &[&'a str], taken: &[&str], bits: usize) -> Parsed<'a, BTreeMap<&'a str, Arc<[u32]>>> {
+    let (mut lists, mut lines) = (BTreeMap::new(), lines.iter().copied());
+    while let Some(mut line) = lines.next() {
+        let (name, mut entries) = (name(&mut line)?, Vec::new());
+        symbol(&mut line, "=")?;
+        symbol(&mut line, "[")?;
+        while token(&mut line, ']').is_none() {
+            if line.trim().is_empty() {
+                line = lines.next().map_or_else(|| fault(name, "this list has no `]`"), Ok)?;
+                continue;
+            }
+            entries.push(word_value(&mut line, bits)?);
+            token(&mut line, ',');
+        }
+        end(line, "")?;
+        if taken.contains(&name) || lists.insert(name, entries.into()).is_some() {
             return fault(name, format!("`{name}` is taken"));
         }
     }
-    Ok(constants)
+    Ok(lists)
 }
 
 fn reads(graph: &Graph, variable: usize) -> bool {
     graph.outputs.contains(&variable)
         || graph.nodes.iter().any(|node| match *node {
             Node::Binary(_, left, right) => left == variable || right == variable,
-            Node::RotateLeft(word, _) | Node::ShiftLeft(word, _) | Node::ShiftRight(word, _) => word == variable,
+            Node::SBox(_, word) | Node::RotateLeft(word, _) | Node::ShiftLeft(word, _) | Node::ShiftRight(word, _) => {
+                word == variable
+            }
             Node::Variable(_) | Node::Number(_) | Node::ByRound(_) => false,
         })
 }

@@ -1,5 +1,6 @@
 //! A round, a key schedule step or a list of input words, as a graph of operations on words; and its inverse.
 
+use super::step::Gate;
 use crate::program::{Binary, Builder, Value};
 use std::sync::Arc;
 
@@ -13,6 +14,8 @@ pub enum Node {
     /// A number for each round.
     ByRound(Arc<[u32]>),
     Binary(Binary, Word, Word),
+    /// An entry for each value of the word.
+    SBox(Arc<[u32]>, Word),
     RotateLeft(Word, u32),
     ShiftLeft(Word, u32),
     ShiftRight(Word, u32),
@@ -45,6 +48,7 @@ impl Graph {
                 Node::Number(number) => builder.constant(number),
                 Node::ByRound(ref numbers) => builder.constant(numbers[round]),
                 Node::Binary(binary, left, right) => builder.binary(binary, values[left], values[right]),
+                Node::SBox(ref entries, word) => builder.look_up(entries, values[word], self.bits),
                 Node::RotateLeft(word, by) => builder.rotate_left(values[word], by, self.bits),
                 Node::ShiftLeft(word, by) => builder.shift_left(values[word], by),
                 Node::ShiftRight(word, by) => builder.shift_right(values[word], by),
@@ -60,7 +64,7 @@ impl Graph {
 
     /// The graph with its gates cut out, and those gates: the operations that are not affine in the first variables,
     /// as many as there are outputs. Their results become further variables, and their operands the first outputs.
-    pub fn opened(&self) -> (Graph, Vec<Binary>) {
+    pub fn opened(&self) -> (Graph, Vec<Gate>) {
         let variables = self.nodes.iter().take_while(|node| matches!(node, Node::Variable(_))).count();
         let (mut opened, mut gates) = (Graph { outputs: Vec::new(), ..self.clone() }, Vec::new());
         let (mut varies, mut fixed) = (Vec::<bool>::new(), Vec::<bool>::new());
@@ -70,20 +74,23 @@ impl Graph {
                 Node::Number(_) => (false, true),
                 Node::ByRound(_) => (false, false),
                 Node::Binary(_, left, right) => (varies[left] || varies[right], fixed[left] && fixed[right]),
-                Node::RotateLeft(word, _) | Node::ShiftLeft(word, _) | Node::ShiftRight(word, _) => {
-                    (varies[word], fixed[word])
-                }
+                Node::SBox(_, word)
+                | Node::RotateLeft(word, _)
+                | Node::ShiftLeft(word, _)
+                | Node::ShiftRight(word, _) => (varies[word], fixed[word]),
             };
             varies.push(by_block);
             fixed.push(by_nothing);
-            if let Node::Binary(binary, left, right) = *node {
-                let is_a_mask = matches!(binary, Binary::And | Binary::Or) && (fixed[left] || fixed[right]);
-                if by_block && binary != Binary::Xor && !is_a_mask {
-                    opened.nodes[word] = Node::Variable(variables + gates.len());
-                    opened.outputs.extend([left, right]);
-                    gates.push(binary);
-                }
-            }
+            let (gate, operands) = match *node {
+                _ if !by_block => continue,
+                Node::Binary(Binary::And | Binary::Or, left, right) if fixed[left] || fixed[right] => continue,
+                Node::Binary(binary, left, right) if binary != Binary::Xor => (Gate::Binary(binary), [left, right]),
+                Node::SBox(ref entries, word) => (Gate::SBox(entries.clone()), [word; 2]),
+                _ => continue,
+            };
+            opened.nodes[word] = Node::Variable(variables + gates.len());
+            opened.outputs.extend(operands);
+            gates.push(gate);
         }
         opened.outputs.extend(&self.outputs);
         (opened, gates)
@@ -125,6 +132,7 @@ impl Graph {
             Node::Variable(_) => return None,
             Node::Number(_) | Node::ByRound(_) => self.nodes[word].clone(),
             Node::Binary(binary, left, right) => Node::Binary(binary, known[left]?, known[right]?),
+            Node::SBox(ref entries, operand) => Node::SBox(entries.clone(), known[operand]?),
             Node::RotateLeft(operand, by) => Node::RotateLeft(known[operand]?, by),
             Node::ShiftLeft(operand, by) => Node::ShiftLeft(known[operand]?, by),
             Node::ShiftRight(operand, by) => Node::ShiftRight(known[operand]?, by),
@@ -137,6 +145,10 @@ impl Graph {
         Some(match self.nodes[word] {
             Node::RotateLeft(operand, by) if known[operand].is_none() => {
                 (operand, Node::RotateLeft(result, self.bits as u32 - by))
+            }
+            Node::SBox(ref entries, operand) if known[operand].is_none() => {
+                let source = |value| entries.iter().position(|&entry| entry == value).map(|source| source as u32);
+                (operand, Node::SBox((0..entries.len() as u32).map(source).collect::<Option<_>>()?, result))
             }
             Node::Binary(binary, left, right) => match (binary, known[left], known[right]) {
                 (Xor, None, Some(other)) => (left, Node::Binary(Xor, result, other)),

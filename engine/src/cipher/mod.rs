@@ -5,14 +5,17 @@ mod file;
 mod graph;
 mod notation;
 mod scope;
+mod step;
 mod syntax;
 #[cfg(test)]
 pub(crate) mod tests;
 
 pub use notation::{Notation, NotationError, Truncated, quoted};
 pub(crate) use scope::Definition;
+pub use step::{Gate, Step};
+pub(crate) use step::{pack, unpack};
 
-use crate::program::{Binary, Builder, Program, Value};
+use crate::program::{Builder, Program, Value};
 use graph::Graph;
 use scope::Scope;
 use std::ops::Range;
@@ -29,9 +32,11 @@ const MAX_OPERATIONS: usize = 1024;
 const MAX_TESTS: usize = 16;
 
 /// The canonical name and the file of each built-in cipher. Stored settings refer to these by name.
-const BUILT_IN: [(&str, &str); 2] = [
+const BUILT_IN: [(&str, &str); 4] = [
     ("speck32/64", include_str!("../../ciphers/speck32-64.cipher")),
     ("simon32/64", include_str!("../../ciphers/simon32-64.cipher")),
+    ("aes-2-2-4", include_str!("../../ciphers/aes-2-2-4.cipher")),
+    ("aes-2-2-8", include_str!("../../ciphers/aes-2-2-8.cipher")),
 ];
 
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
@@ -47,9 +52,11 @@ pub enum CipherError {
     Rounds { cipher: String, rounds: usize, most: usize },
     #[error(
         "{cipher} cannot be decrypted: `{word}` does not follow from the round's results by undoing XOR, addition, \
-         subtraction and rotation"
+         subtraction, rotation and S-boxes"
     )]
     Irreversible { cipher: String, word: String },
+    #[error("{0} has a finish after its last round, so undoing that round does not give its pairs of one round fewer")]
+    Finished(String),
 }
 
 /// A cipher whose test vectors have passed. Blocks and keys are lists of words, left to right as they are printed.
@@ -65,6 +72,8 @@ pub struct Cipher {
     round: Graph,
     /// The same backwards, or the word of the block that is lost.
     inverse: Result<Graph, usize>,
+    /// As the round, but once after the last, with the key words of the round that would follow.
+    finish: Option<Graph>,
     /// From the key words of one round to those of the next.
     schedule: Graph,
     /// The key words that the round reads.
@@ -174,7 +183,7 @@ impl Cipher {
         Ok(states)
     }
 
-    /// From a block and the key to the block after each of the first `rounds`.
+    /// From a block and the key to the block after each of the first `rounds`. The last has the finish too.
     pub fn states(&self, rounds: usize) -> Result<Program, CipherError> {
         self.check_rounds(rounds)?;
         let mut builder = Builder::default();
@@ -183,6 +192,10 @@ impl Cipher {
         for round in 0..rounds {
             key = self.key_words(&mut builder, key, round);
             block = self.round.emit(&mut builder, &[&block[..], &key].concat(), round);
+            if let Some(finish) = self.finish.as_ref().filter(|_| round + 1 == rounds) {
+                let key = self.key_words(&mut builder, key.clone(), rounds);
+                block = finish.emit(&mut builder, &[block, key].concat(), rounds);
+            }
             states.extend(&block);
         }
         Ok(builder.finish(&states))
@@ -202,28 +215,39 @@ impl Cipher {
         Ok(builder.finish(&round_keys))
     }
 
-    /// From a block after `rounds.end` rounds and the key, to the block after `rounds.start`.
+    /// From the ciphertext of `rounds.end` rounds and the key, to the block after `rounds.start`.
     pub fn decryption(&self, rounds: Range<usize>) -> Result<Program, CipherError> {
         let mut builder = Builder::default();
-        let (block, key) = (builder.inputs(self.block.len()), builder.inputs(self.notation.key_words));
+        let (mut block, key) = (builder.inputs(self.block.len()), builder.inputs(self.notation.key_words));
         let round_keys = builder.inline(&self.round_keys(rounds.clone())?, &key);
-        let block = builder.inline(&self.decryption_by_round_keys(rounds)?, &[block, round_keys].concat());
+        if let Some(finish) = &self.finish {
+            let key = (0..=rounds.end).fold(key, |key, round| self.key_words(&mut builder, key, round));
+            let inverse = finish.inverse().map_err(|word| self.irreversible(word))?;
+            block = inverse.emit(&mut builder, &[block, key].concat(), rounds.end);
+        }
+        let block = builder.inline(&self.undoing(rounds)?, &[block, round_keys].concat());
         Ok(builder.finish(&block))
     }
 
-    /// The same from the block and the keys of just those rounds, earliest first.
+    /// From the ciphertext of `rounds.end` rounds and the keys of just these, earliest first, to that of `rounds.start`.
     pub fn decryption_by_round_keys(&self, rounds: Range<usize>) -> Result<Program, CipherError> {
+        if self.finish.is_some() { Err(CipherError::Finished(self.name.clone())) } else { self.undoing(rounds) }
+    }
+
+    fn undoing(&self, rounds: Range<usize>) -> Result<Program, CipherError> {
         self.check_rounds(rounds.end)?;
-        let lost =
-            |&word: &usize| CipherError::Irreversible { cipher: self.name.clone(), word: self.block[word].clone() };
-        let inverse = self.inverse.as_ref().map_err(lost)?;
+        let inverse = self.inverse.as_ref().map_err(|&word| self.irreversible(word))?;
         let mut builder = Builder::default();
         let mut block = builder.inputs(self.block.len());
-        let keys: Vec<_> = rounds.clone().map(|_| self.round_key_inputs(&mut builder)).collect();
+        let keys: Vec<_> = rounds.clone().map(|_| key_inputs(&mut builder, self.notation, &self.round_key)).collect();
         for (round, key) in rounds.zip(keys).rev() {
             block = inverse.emit(&mut builder, &[block, key].concat(), round);
         }
         Ok(builder.finish(&block))
+    }
+
+    fn irreversible(&self, word: usize) -> CipherError {
+        CipherError::Irreversible { cipher: self.name.clone(), word: self.block[word].clone() }
     }
 
     /// Of the key that one round reads.
@@ -231,36 +255,15 @@ impl Cipher {
         self.round_key.len()
     }
 
-    /// From a block and the key of one round, counted from 0, to the block after that round.
-    pub fn round(&self, round: usize) -> Program {
-        self.one_round(&self.round, round, 0)
+    /// Counted from 0.
+    pub fn round(&self, round: usize) -> Step {
+        Step::new(&self.round, round, self.notation, &self.round_key)
     }
 
-    /// The gates of a round: those of its operations that are not affine in the block.
-    pub fn gates(&self) -> Vec<Binary> {
-        self.round.opened().1
-    }
-
-    /// A round with its gates cut out, which leaves it affine in the block and in their results. It goes from
-    /// a block, the round's key and each gate's result to each gate's two operands and the block after the round.
-    pub fn opened_round(&self, round: usize) -> Program {
-        let (opened, gates) = self.round.opened();
-        self.one_round(&opened, round, gates.len())
-    }
-
-    fn one_round(&self, graph: &Graph, round: usize, further_inputs: usize) -> Program {
-        let mut builder = Builder::default();
-        let inputs =
-            [builder.inputs(self.block.len()), self.round_key_inputs(&mut builder), builder.inputs(further_inputs)];
-        let outputs = graph.emit(&mut builder, &inputs.concat(), round);
-        builder.finish(&outputs)
-    }
-
-    /// Key words, of which those that a round reads are new inputs.
-    fn round_key_inputs(&self, builder: &mut Builder) -> Vec<Value> {
-        let mut key = vec![builder.constant(0); self.notation.key_words];
-        self.round_key.iter().for_each(|&word| key[word] = builder.input());
-        key
+    /// What follows the last of so many rounds, if anything does.
+    pub fn finish(&self, rounds: usize) -> Option<Step> {
+        let key: Vec<usize> = (0..self.notation.key_words).collect();
+        self.finish.as_ref().map(|finish| Step::new(finish, rounds, self.notation, &key))
     }
 
     /// From the words of a pair to the values of a list of expressions over them.
@@ -283,11 +286,19 @@ impl Cipher {
     }
 }
 
-/// The name, and what a reader of results must know about a cipher that is not ours.
+/// Key words, of which these are new inputs and the others zero.
+fn key_inputs(builder: &mut Builder, notation: Notation, words: &[usize]) -> Vec<Value> {
+    let mut key = vec![builder.constant(0); notation.key_words];
+    words.iter().for_each(|&word| key[word] = builder.input());
+    key
+}
+
+/// The name, and what a reader of results must know about a cipher that is not ours or not checked.
 impl std::fmt::Display for Cipher {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let note = match (self.is_built_in(), self.citations.is_empty()) {
-            (true, _) => "",
+            (true, false) => "",
+            (true, true) => " (no published test vector)",
             (false, false) => " (from a file)",
             (false, true) => " (from a file, with no test vector)",
         };

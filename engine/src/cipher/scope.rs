@@ -9,8 +9,16 @@ use std::sync::Arc;
 use winnow::combinator::alt;
 use winnow::token::one_of;
 
-/// Named lists with an entry for each round.
-pub type Constants<'a> = BTreeMap<&'a str, Arc<[u32]>>;
+const MAX_SBOX_BITS: usize = 8;
+
+/// What a file's sections share.
+#[derive(Clone, Default)]
+pub struct Constants<'a> {
+    /// Each has an entry for each round, or for each value of a word.
+    pub lists: BTreeMap<&'a str, Arc<[u32]>>,
+    /// The polynomial of `@`, without its highest term.
+    pub field: Option<u32>,
+}
 
 /// An input word: what to call it, and its whole definition as it was written.
 #[derive(Clone, Debug, PartialEq)]
@@ -40,6 +48,8 @@ pub struct Scope<'a> {
     constants: Constants<'a>,
     /// How many times the statements run, where they can use the round number.
     runs: Option<usize>,
+    /// So far. A large S-box counts for several.
+    operations: usize,
 }
 
 impl<'a> Scope<'a> {
@@ -52,7 +62,8 @@ impl<'a> Scope<'a> {
         runs: usize,
     ) -> Parsed<'a, Graph> {
         let graph = Graph::new(bits, state.len() + given.len());
-        let mut scope = Self { graph, bindings: BTreeMap::new(), constants: constants.clone(), runs: Some(runs) };
+        let mut scope =
+            Self { graph, bindings: BTreeMap::new(), constants: constants.clone(), runs: Some(runs), operations: 0 };
         for (word, name) in state.iter().chain(given).enumerate() {
             scope.bind(name, word, if word < state.len() { Access::State } else { Access::ReadOnly });
         }
@@ -69,7 +80,8 @@ impl<'a> Scope<'a> {
     /// The graph of lists of `expression` or `name = expression`, over a pair of blocks whose words have these names.
     pub fn input_words(lines: &[&'a str], block: &[&str], bits: usize) -> Parsed<'a, (Graph, Vec<Definition>)> {
         let graph = Graph::new(bits, 2 * block.len());
-        let mut scope = Self { graph, bindings: BTreeMap::new(), constants: Constants::new(), runs: None };
+        let mut scope =
+            Self { graph, bindings: BTreeMap::new(), constants: Constants::default(), runs: None, operations: 0 };
         if block.len() == 2 {
             // As Benamira et al. name the words, in their paper and in their code.
             for names in [["Cl", "Cr", "Cl'", "Cr'"], ["ctdata0l", "ctdata0r", "ctdata1l", "ctdata1r"]] {
@@ -132,7 +144,7 @@ impl<'a> Scope<'a> {
         }
         for (index, (&target, word)) in targets.iter().zip(words).enumerate() {
             let access = self.bindings.get(target).map_or(Access::Temporary, |binding| binding.access);
-            if access == Access::ReadOnly || self.constants.contains_key(target) {
+            if access == Access::ReadOnly || self.constants.lists.contains_key(target) {
                 return fault(target, format!("`{target}` cannot change here"));
             }
             if targets[..index].contains(&target) {
@@ -173,6 +185,7 @@ impl<'a> Scope<'a> {
             ">>>" => Node::RotateLeft(left, (bits - by(input)?) % bits),
             "<<" => Node::ShiftLeft(left, by(input)?),
             ">>" => Node::ShiftRight(left, by(input)?),
+            "@" => return self.field_product(operator, left, word_value(input, bits as usize)?),
             "^" => Node::Binary(Binary::Xor, left, right(self, input)?),
             "&" => Node::Binary(Binary::And, left, right(self, input)?),
             "|" => Node::Binary(Binary::Or, left, right(self, input)?),
@@ -181,6 +194,31 @@ impl<'a> Scope<'a> {
             _ => Node::Binary(Binary::Multiply, left, right(self, input)?),
         };
         self.push(node, operator)
+    }
+
+    /// As shifts and XORs, so that every analysis sees that it is linear.
+    fn field_product(&mut self, at: &'a str, mut power: Word, factor: u32) -> Parsed<'a, Word> {
+        let Some(polynomial) = self.constants.field else {
+            return fault(
+                at,
+                "`@` multiplies in the field that a `field:` heading gives, within a round or a schedule",
+            );
+        };
+        let (bits, mut product) = (self.graph.bits as u32, None);
+        for bit in 0..u32::BITS - factor.leading_zeros() {
+            if bit > 0 {
+                let overflow = self.push(Node::ShiftRight(power, bits - 1), at)?;
+                power = self.push(Node::ShiftLeft(power, 1), at)?;
+                for term in (0..bits).filter(|term| polynomial >> term & 1 == 1) {
+                    let term = self.push(Node::ShiftLeft(overflow, term), at)?;
+                    power = self.push(Node::Binary(Binary::Xor, power, term), at)?;
+                }
+            }
+            if factor >> bit & 1 == 1 {
+                product = Some(product.map_or(Ok(power), |sum| self.push(Node::Binary(Binary::Xor, sum, power), at))?);
+            }
+        }
+        product.map_or_else(|| self.push(Node::Number(0), at), Ok)
     }
 
     fn operand(&mut self, input: &mut &'a str, depth: usize) -> Parsed<'a, Word> {
@@ -201,14 +239,25 @@ impl<'a> Scope<'a> {
             return self.push(Node::Number(word_value(input, self.graph.bits)?), start);
         }
         let name = name(input).or_else(|_| expected(input, "a name, a number or `(`"))?;
-        let (Some(entries), Some(runs)) = (self.constants.get(name), self.runs) else { return self.read(name) };
-        if entries.len() < runs {
-            return fault(name, format!("`{name}` has {} entries, but this runs {runs} times", entries.len()));
+        let (Some(entries), Some(runs)) = (self.constants.lists.get(name).cloned(), self.runs) else {
+            return self.read(name);
+        };
+        symbol(input, "[")?;
+        let (index, bits) = (self.expression(input, depth + 1)?, self.graph.bits);
+        symbol(input, "]")?;
+        let (node, count) = (Node::ByRound(entries.clone()), entries.len());
+        match index == self.bindings["i"].word {
+            true if count >= runs => self.push(node, name),
+            true => fault(name, format!("`{name}` has {count} entries, but this runs {runs} times")),
+            false if bits > MAX_SBOX_BITS => fault(
+                name,
+                format!("a list is read as `{name}[i]`; an S-box needs words of up to {MAX_SBOX_BITS} bits"),
+            ),
+            false if count == 1 << bits => self.push(Node::SBox(entries, index), name),
+            false => {
+                fault(name, format!("`{name}` has {count} entries, but an S-box on {bits} bits has {}", 1 << bits))
+            }
         }
-        for part in ["[", "i", "]"] {
-            symbol(input, part)?;
-        }
-        self.push(Node::ByRound(entries.clone()), name)
     }
 
     fn read(&mut self, name: &'a str) -> Parsed<'a, Word> {
@@ -221,7 +270,8 @@ impl<'a> Scope<'a> {
     }
 
     fn push(&mut self, node: Node, at: &'a str) -> Parsed<'a, Word> {
-        if self.graph.nodes.len() >= MAX_OPERATIONS {
+        self.operations += if let Node::SBox(entries, _) = &node { entries.len().div_ceil(8) } else { 1 };
+        if self.operations > MAX_OPERATIONS {
             return fault(at, format!("a section has at most {MAX_OPERATIONS} operations"));
         }
         Ok(self.graph.push(node))
@@ -229,5 +279,5 @@ impl<'a> Scope<'a> {
 }
 
 fn operator<'a>(input: &mut &'a str) -> Option<&'a str> {
-    token(input, alt(("<<<", ">>>", "<<", ">>"))).or_else(|| token(input, one_of(['^', '&', '|', '+', '-', '*'])))
+    token(input, alt(("<<<", ">>>", "<<", ">>"))).or_else(|| token(input, one_of(['^', '&', '|', '+', '-', '*', '@'])))
 }

@@ -1,4 +1,5 @@
 use super::*;
+use crate::program::word_mask;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
@@ -74,7 +75,7 @@ proptest! {
         let cipher = Cipher::parse(&toy(bits, round), "toy")?;
         let words = words.map(|word| word >> (32 - bits));
         let ciphertext = cipher.encrypt(&words[2..], &words[..2], 6)?;
-        prop_assert!(ciphertext.iter().all(|&word| word <= crate::program::word_mask(bits)));
+        prop_assert!(ciphertext.iter().all(|&word| word <= word_mask(bits)));
         prop_assert_eq!(cipher.decryption(0..6)?.evaluate(&[&ciphertext, &words[2..]].concat()), &words[..2]);
     }
 
@@ -111,7 +112,7 @@ fn names_are_read_in_every_spelling() {
     }
     for name in Cipher::built_in_names() {
         let cipher = Cipher::built_in(name).unwrap();
-        assert_eq!((cipher.name(), cipher.citations().len()), (name, 1));
+        assert_eq!((cipher.name(), cipher.citations().is_empty()), (name, cipher.to_string().contains("no published")));
     }
     for name in ["speck", "speck64/128", ""] {
         assert!(Cipher::built_in(name).unwrap_err().to_string().contains("there are speck32/64, simon32/64"));
@@ -159,4 +160,68 @@ fn faults_point_at_their_line() {
     let short = Cipher::parse(&BUILT_IN[1].1.replace("1, 1, 0]", "1, 1]"), "my.cipher").unwrap_err();
     assert!(short.to_string().contains("30 entries, but this runs 31 times"));
     assert_eq!(Cipher::parse(&" ".repeat(MAX_SOURCE_BYTES + 1), "big"), Err(CipherError::TooLong("big".into())));
+}
+
+/// Small-scale AES in plain Rust, with its S-box from the field's inverse and an affine map.
+fn aes(bits: u32, mut key: [u32; 4], mut state: [u32; 4], rounds: usize) -> Vec<u32> {
+    let (polynomial, turns, constant) =
+        if bits == 4 { (0x13, &[0, 2, 3][..], 6) } else { (0x11b, &[0, 1, 2, 3, 4][..], 0x63) };
+    let double = |x: u32| (x << 1) ^ ((x >> (bits - 1)) * polynomial);
+    let product = |x: u32, y: u32| (0..bits).rev().fold(0, |sum, bit| double(sum) ^ (x * (y >> bit & 1)));
+    let s = |x: u32| {
+        let inverse = (0..1 << bits).find(|&y| product(x, y) == 1).unwrap_or(0);
+        turns
+            .iter()
+            .fold(constant, |sum, turn| sum ^ (inverse << turn | inverse >> (bits - turn)) & word_mask(bits as usize))
+    };
+    let add = |state: [u32; 4], key: [u32; 4]| [0, 1, 2, 3].map(|index| state[index] ^ key[index]);
+    let mut power = 1;
+    for round in 1..=rounds {
+        let [a, d, c, b] = add(state, key).map(s);
+        let mixed = |x, y| product(x, 3) ^ product(y, 2);
+        state = if round < rounds { [mixed(a, b), mixed(b, a), mixed(c, d), mixed(d, c)] } else { [a, b, c, d] };
+        let [first, second] = [key[0] ^ s(key[3]) ^ power, key[1] ^ s(key[2])];
+        (key, power) = ([first, second, key[2] ^ first, key[3] ^ second], double(power));
+    }
+    add(state, key).into()
+}
+
+#[test]
+fn small_scale_aes_agrees_with_plain_rust_and_decrypts() {
+    for (name, bits) in [("aes-2-2-4", 4), ("aes-2-2-8", 8)] {
+        let (cipher, words) = (Cipher::built_in(name).unwrap(), crate::pairs::random_words(0, 8 * 40, bits));
+        for (words, rounds) in words.as_chunks::<4>().0.chunks(2).zip((1..=10).cycle()) {
+            let ciphertext = cipher.encrypt(&words[0], &words[1], rounds).unwrap();
+            assert_eq!(ciphertext, aes(bits as u32, words[0], words[1], rounds), "{name}, {rounds} rounds");
+            assert_eq!(
+                cipher.decryption(0..rounds).unwrap().evaluate(&[&ciphertext[..], &words[0]].concat()),
+                words[1]
+            );
+        }
+    }
+    // From an implementation in Python that shares nothing with these two. No vector is published.
+    assert_eq!(aes(4, [2, 0xb, 7, 0xe], [6, 0xb, 0xc, 1], 10), [5, 1, 5, 0xf]);
+}
+
+#[test]
+fn an_s_box_of_any_width_gives_each_of_its_entries() {
+    for bits in 1..=8 {
+        let entries = crate::pairs::random_words(1, 1 << bits, bits);
+        let cipher = Cipher::parse(&toy(bits, &format!("a = S[b]\nconstants: S = {entries:?}")), "toy").unwrap();
+        assert!((0..).zip(&entries).all(|(b, &entry)| cipher.encrypt(&[0, 0], &[0, b], 1).unwrap() == [entry, b]));
+    }
+}
+
+#[test]
+fn mistakes_with_s_boxes_and_fields_are_named() {
+    for (right, wrong, message) in [
+        ("0x0, 0x8]", "0x0]", "15 entries, but an S-box on 4 bits has 16"),
+        ("0x5, 0xa]", "0x5, 0xa", "no `]`"),
+        ("field: 0x13", "", "a `field:` heading"),
+        ("field: 0x13", "field: 0x3", "from 16 to 31"),
+        ("word bits: 4", "word bits: 9", "from 512 to 1023"),
+    ] {
+        let error = Cipher::parse(&BUILT_IN[2].1.replacen(right, wrong, 1), "my.cipher").unwrap_err().to_string();
+        assert!(error.contains(message), "{error}");
+    }
 }

@@ -6,20 +6,20 @@ use crate::cipher::{Cipher, CipherError, Notation};
 use crate::device::Pending;
 use crate::lines::pieces;
 use crate::pairs::{Pairs, random_words};
-use crate::program::{Builder, Runner};
+use crate::program::{Builder, Program, Runner};
 use rayon::prelude::*;
 
 const MAX_KEY_BITS: usize = 20;
-/// Pairs on which a key bit must change no difference, to be left out.
+/// Pairs on which a key bit must change nothing, to be left out.
 const PROBES: usize = 1 << 14;
 
 /// Which round keys are tried.
 #[derive(Clone, Copy, Debug)]
-pub enum Keys {
+pub enum Keys<'a> {
     /// All if there are no more than this, and otherwise so many random ones, the same for every pair.
     UpTo(u64),
-    /// All, for a distinguisher that reads only the difference: bits that never change it stay zero.
-    ThatChangeTheDifference,
+    /// All, for a distinguisher that reads only what this makes of a pair: bits that never change that stay zero.
+    ThatChange(&'a Program),
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -69,7 +69,7 @@ impl KeyAverage {
                 return Ok(Self { inner, undo, keys, count: count as usize });
             }
             Keys::UpTo(_) => {}
-            Keys::ThatChangeTheDifference => retain_changing(&mut bits, &undo, notation, key_words),
+            Keys::ThatChange(read) => retain_changing(&mut bits, &undo, read, notation, key_words),
         }
         if bits.len() > MAX_KEY_BITS {
             return Err(KeyAverageError::Count(format!("2^{}", bits.len())));
@@ -95,19 +95,22 @@ impl KeyAverage {
     }
 }
 
-/// Keeps the key bits that change the difference of some pair.
-fn retain_changing(bits: &mut Vec<(usize, usize)>, undo: &Runner, notation: Notation, key_words: usize) {
-    let differences = |columns: &[u32]| {
-        let before = undo.run(PROBES, columns, &[]);
-        let (first, second) = before.split_at(before.len() / 2);
-        first.iter().zip(second).map(|(first, second)| first ^ second).collect::<Vec<_>>()
-    };
+/// Keeps the key bits that change what is `read` of some pair.
+fn retain_changing(
+    bits: &mut Vec<(usize, usize)>,
+    undo: &Runner,
+    read: &Program,
+    notation: Notation,
+    key_words: usize,
+) {
+    let read = Runner::new(read, read.inputs);
+    let seen = |columns: &[u32]| read.run(PROBES, &undo.run(PROBES, columns, &[]), &[]);
     let probes = random_words(0, PROBES * (2 * notation.block_words + key_words), notation.bits);
-    let unchanged = differences(&probes);
+    let unchanged = seen(&probes);
     bits.retain(|&(word, bit)| {
         let mut probes = probes.clone();
         probes[(2 * notation.block_words + word) * PROBES..][..PROBES].iter_mut().for_each(|key| *key ^= 1 << bit);
-        differences(&probes) != unchanged
+        seen(&probes) != unchanged
     });
 }
 

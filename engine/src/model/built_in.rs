@@ -8,7 +8,22 @@ macro_rules! built_in {
     };
 }
 
-built_in!("speck32-5r", "speck32-6r");
+built_in!(
+    "speck32-5r",
+    "speck32-6r",
+    "speck32-7r",
+    "speck32-8r",
+    "speck32-8r-2800",
+    "speck32-9r-2800",
+    "simon32-8r",
+    "simon32-9r",
+    "simon32-10r",
+    "simon32-11r",
+    "speck32-5r-gohr",
+    "speck32-6r-gohr",
+    "speck32-7r-gohr",
+    "speck32-8r-gohr"
+);
 
 /// The name of a built-in model.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -52,6 +67,7 @@ impl std::fmt::Display for BuiltIn {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::training::{Course, Recipe};
 
     #[test]
     fn each_opens_with_the_rounds_in_its_name_and_a_test_result() {
@@ -59,6 +75,15 @@ mod tests {
             let model = built_in.model().unwrap();
             assert!(built_in.name().contains(&format!("-{}r", model.setting.rounds())), "{built_in}");
             assert!(model.test.is_some_and(|test| test.significant), "{built_in}");
+        }
+    }
+
+    #[test]
+    fn each_is_small_and_its_recipe_needs_no_other_file() {
+        for (built_in, file) in BuiltIn::ALL.iter().zip(FILES) {
+            let recipe = Recipe::of(&built_in.model().unwrap().origin).unwrap();
+            assert!(file.len() < 1_000_000 && recipe.from.is_none(), "{built_in}");
+            Course::new(recipe.stages(None).unwrap(), false, None, Vec::new()).unwrap();
         }
     }
 }

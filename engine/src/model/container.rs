@@ -1,4 +1,4 @@
-//! The file that holds a model or a checkpoint: safetensors, with one entry of JSON in its metadata.
+//! The file that holds a model, a checkpoint or an approximate table: safetensors, with one entry of JSON in its metadata.
 //!
 //! That entry names the format and its version, and gives the SHA-256 of the whole file as it is with
 //! the hash's own 64 digits set to `0`. So no byte can change unnoticed.
@@ -65,17 +65,16 @@ pub fn could_be(bytes: &[u8]) -> bool {
 }
 
 impl Format {
-    /// Each buffer is a flat one in `layout`, and comes with the prefix for its tensors' names.
+    /// Each buffer is a flat one in its layout, and comes with the prefix for its tensors' names.
     /// Whole files go in as tensors of bytes. The same arguments give the same bytes.
     pub fn write(
         &self,
         header: &impl Serialize,
-        layout: &Layout,
-        buffers: &[(&str, &[f32])],
+        buffers: &[(&str, &Layout, &[f32])],
         files: &[(&str, Vec<u8>)],
     ) -> Vec<u8> {
         let mut tensors = Vec::new();
-        for (prefix, values) in buffers {
+        for (prefix, layout, values) in buffers {
             for tensor in layout.tensors() {
                 let data: Vec<u8> = values[tensor.range].iter().flat_map(|value| value.to_le_bytes()).collect();
                 tensors.push((format!("{prefix}{}", tensor.name), tensor.shape, data));
@@ -106,6 +105,15 @@ impl Format {
             return Err(FileError::TooLarge { format: self.name, found: length, limit: self.max_bytes });
         }
         Ok(())
+    }
+
+    /// Whether the file's metadata names this format. Nothing else is checked.
+    pub fn is_named_in(&self, bytes: &[u8]) -> bool {
+        let json = SafeTensors::read_metadata(bytes)
+            .ok()
+            .and_then(|(_, table)| table.metadata().as_ref()?.get(METADATA_KEY).cloned());
+        json.and_then(|json| serde_json::from_str::<Envelope<IgnoredAny>>(&json).ok())
+            .is_some_and(|it| it.format == self.name)
     }
 
     /// Checks the format, the version and the hash, and gives the header with the tensors.
@@ -194,7 +202,7 @@ mod tests {
     }
 
     fn file(format: Format) -> Vec<u8> {
-        format.write(&("text", u64::MAX), &layout(2), &[("", &ramp(0.5)), ("moment.", &ramp(-100.0))], &[])
+        format.write(&("text", u64::MAX), &[("", &layout(2), &ramp(0.5)), ("moment.", &layout(2), &ramp(-100.0))], &[])
     }
 
     fn refusal(bytes: &[u8]) -> FileError {
@@ -230,7 +238,7 @@ mod tests {
         assert!(FORMAT.read::<(String, u64)>(&file(Format { version: 1, ..FORMAT })).is_ok());
         assert_eq!(refusal(&file(Format { version: 3, ..FORMAT })), FileError::Newer { found: 3, known: 2 });
         assert!(matches!(refusal(&file(Format { name: "ndlab other", ..FORMAT })), FileError::OtherFormat { .. }));
-        assert!(matches!(refusal(&FORMAT.write(&7, &layout(2), &[("", &ramp(0.0))], &[])), FileError::Header(_)));
+        assert!(matches!(refusal(&FORMAT.write(&7, &[("", &layout(2), &ramp(0.0))], &[])), FileError::Header(_)));
         assert_eq!(refusal(b"<!doctype html>"), FileError::Foreign(FORMAT.name));
         assert_eq!(refusal(b"\x02\0\0\0\0\0\0\0{}"), FileError::Foreign(FORMAT.name));
         assert!(matches!(refusal(&[0; 10_001]), FileError::TooLarge { .. }));

@@ -82,7 +82,7 @@ impl Model {
     }
 
     pub fn to_bytes(&self) -> Vec<u8> {
-        FORMAT.write(&self.header(), &self.network.architecture().layout(), &[("", self.network.values())], &[])
+        FORMAT.write(&self.header(), &[("", &self.network.architecture().layout(), self.network.values())], &[])
     }
 
     pub fn from_bytes(bytes: &[u8]) -> Result<Self, ModelError> {
@@ -143,7 +143,7 @@ mod tests {
         let model = small_model();
         let mut header = model.header();
         header.architecture.shape.depth = usize::MAX;
-        let bytes = FORMAT.write(&header, &model.network.architecture().layout(), &[("", model.network.values())], &[]);
+        let bytes = FORMAT.write(&header, &[("", &model.network.architecture().layout(), model.network.values())], &[]);
         assert!(Model::from_bytes(&bytes).unwrap_err().to_string().starts_with("depth is"));
     }
 }

@@ -20,7 +20,7 @@ pub enum Origin {
 }
 
 /// A model that training started from.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Parent {
     /// A built-in name, or a file's name without its folder.
     pub name: String,

@@ -133,7 +133,7 @@ mod tests {
 
     /// Widths that fill no line or tile, a kernel that reaches past both ends, no blocks, and passes of several groups.
     const ODD_CASES: [(&str, &str); 7] = [
-        ("three lines, three blocks", "batch = 29\nshape = { filters = 40, depth = 3 }"),
+        ("three lines, three blocks", "batch = 29\nsetting.inputs = 'extended'\nshape = { filters = 40, depth = 3 }"),
         (
             "words of 11 bits",
             "batch = 53\n[setting]\ndifference = '0x40/0'\ncipher = '''cipher: toy\nword bits: 11\nblock: x y\nkey: k\n\

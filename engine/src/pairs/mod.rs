@@ -2,6 +2,7 @@
 
 mod inputs;
 mod reader;
+mod real;
 mod setting;
 mod stream;
 #[cfg(test)]
@@ -10,6 +11,7 @@ mod threefry;
 
 pub use inputs::InputWords;
 pub use reader::{Line, PairReader, ReadError};
+pub use real::RealPairs;
 pub use setting::{RandomClass, Setting, SettingError, SettingRequest};
 pub use stream::{Purpose, Stream};
 pub use threefry::{random_words, uniform};

@@ -1,7 +1,7 @@
 //! The setting: all that says which pairs are real, which are not, and what a network sees of them.
 
 use super::InputWords;
-use crate::cipher::{Cipher, CipherError, Notation, NotationError, quoted};
+use crate::cipher::{Cipher, CipherError, Notation, NotationError, Truncated, quoted};
 use crate::program::Program;
 use serde::{Deserialize, Serialize};
 use std::sync::Arc;
@@ -58,6 +58,8 @@ pub enum SettingError {
     Notation(#[from] NotationError),
     #[error("{0} has no default difference, so one must be given")]
     NoDifference(String),
+    #[error("this needs a whole input difference; give 0 or 1 for each star")]
+    Truncated,
     #[error("pairs per key is {0}, but must be from 1 to {MAX_PAIRS_PER_KEY}")]
     PairsPerKey(usize),
     #[error("there are no inputs called {}; give one of {known}, or a list of expressions", quoted(name))]
@@ -75,7 +77,7 @@ struct Parts {
     cipher: Cipher,
     rounds: usize,
     encryption: Program,
-    difference: Vec<u32>,
+    difference: Truncated,
     random_class: RandomClass,
     pairs_per_key: usize,
     inputs: InputWords,
@@ -87,8 +89,10 @@ impl Setting {
         let rounds = request.rounds.unwrap_or(DEFAULT_ROUNDS.min(cipher.rounds()));
         let encryption = cipher.encryption(rounds)?;
         let difference = match &request.difference {
-            Some(text) => cipher.notation().read_difference(text)?,
-            None => cipher.default_difference().ok_or_else(|| SettingError::NoDifference(cipher.name().into()))?.into(),
+            Some(text) => cipher.notation().read_input(text)?,
+            None => cipher.notation().whole(
+                cipher.default_difference().ok_or_else(|| SettingError::NoDifference(cipher.name().into()))?.into(),
+            ),
         };
         let pairs_per_key = request.pairs_per_key.unwrap_or(1);
         if !(1..=MAX_PAIRS_PER_KEY).contains(&pairs_per_key) {
@@ -96,6 +100,9 @@ impl Setting {
         }
         let inputs = InputWords::new(&cipher, request.inputs.as_deref().unwrap_or(cipher.default_inputs()))?;
         let random_class = request.random_class.unwrap_or_default();
+        if random_class == RandomClass::RealMasked && !cipher.notation().is_whole(&difference) {
+            return Err(SettingError::Truncated);
+        }
         Ok(Self(Arc::new(Parts { cipher, rounds, encryption, difference, random_class, pairs_per_key, inputs })))
     }
 
@@ -104,7 +111,7 @@ impl Setting {
         SettingRequest {
             cipher: Some(self.cipher().reference().into()),
             rounds: Some(self.rounds()),
-            difference: Some(self.notation().show_difference(self.difference())),
+            difference: Some(self.notation().show_truncated(self.difference())),
             random_class: Some(self.random_class()),
             pairs_per_key: Some(self.pairs_per_key()),
             // In brackets, so that a lone word is never taken for a preset.
@@ -130,9 +137,32 @@ impl Setting {
         &self.0.encryption
     }
 
-    /// The XOR of a real pair's plaintexts.
-    pub fn difference(&self) -> &[u32] {
+    /// The XOR of a real pair's plaintexts. Any bits that it leaves open are random.
+    pub fn difference(&self) -> &Truncated {
         &self.0.difference
+    }
+
+    /// For work that needs every bit of it.
+    pub fn whole_difference(&self) -> Result<&[u32], SettingError> {
+        self.notation()
+            .is_whole(self.difference())
+            .then_some(&self.difference().value[..])
+            .ok_or(SettingError::Truncated)
+    }
+
+    /// Whether the other has the same real pairs and the same other class, but perhaps for its rounds.
+    pub fn starts_like(&self, other: &Self) -> bool {
+        (self.cipher(), self.difference(), self.random_class())
+            == (other.cipher(), other.difference(), other.random_class())
+    }
+
+    pub fn has_pairs_of(&self, other: &Self) -> bool {
+        self.starts_like(other) && self.rounds() == other.rounds()
+    }
+
+    /// The same but for these changes.
+    pub fn with(&self, changes: SettingRequest) -> Result<Self, SettingError> {
+        Self::new(&changes.or(self.request()))
     }
 
     pub fn random_class(&self) -> RandomClass {
@@ -149,7 +179,7 @@ impl Setting {
 
     /// As it is shown, but for what only a network has.
     pub fn without_inputs(&self) -> String {
-        let (rounds, difference) = (self.rounds(), self.notation().show_difference(self.difference()));
+        let (rounds, difference) = (self.rounds(), self.notation().show_truncated(self.difference()));
         let plural = if rounds == 1 { "" } else { "s" };
         let other = match self.random_class() {
             RandomClass::RandomPlaintext => "random",

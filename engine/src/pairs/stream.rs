@@ -4,7 +4,7 @@
 use super::threefry::{Generator, Use};
 use super::{Pairs, RandomClass, Samples, Setting};
 use crate::lines::pieces;
-use crate::program::{Binary, Builder, Program, Runner, Value};
+use crate::program::{Binary, Builder, Program, Runner, Value, word_mask};
 use rayon::prelude::*;
 use std::ops::Range;
 use std::sync::Arc;
@@ -188,12 +188,18 @@ fn sample(
     let is_random = builder.with_constant(Binary::Xor, label, 1);
     let blocks = generator.words(builder, index, Use::Plaintexts, 2 * notation.block_words, notation.bits);
     let (first, noise) = blocks.split_at(notation.block_words);
-    // Zero in real samples. In the others it makes the second plaintext uniform, or masks both ciphertexts.
-    let noise: Vec<Value> = noise.iter().map(|&word| builder.only_if(is_random, word)).collect();
+    // In real samples it is zero but for the difference's open bits. In the others it makes the second plaintext
+    // uniform, or masks both ciphertexts.
+    let noise = noise.iter().zip(&setting.difference().mask).map(|(&word, given)| {
+        let open = builder.with_constant(Binary::And, word, !given & word_mask(notation.bits));
+        let word = builder.only_if(is_random, word);
+        builder.binary(Binary::Or, word, open)
+    });
+    let noise: Vec<Value> = noise.collect();
     let xor = |builder: &mut Builder, left: &[Value], right: &[Value]| -> Vec<Value> {
         left.iter().zip(right).map(|(&left, &right)| builder.binary(Binary::Xor, left, right)).collect()
     };
-    let difference: Vec<Value> = setting.difference().iter().map(|&word| builder.constant(word)).collect();
+    let difference: Vec<Value> = setting.difference().value.iter().map(|&word| builder.constant(word)).collect();
     let mut second = xor(builder, first, &difference);
     if setting.random_class() == RandomClass::RandomPlaintext {
         second = xor(builder, &second, &noise);

@@ -188,3 +188,18 @@ fn bad_settings_are_refused_when_they_are_read() {
         assert!(error.contains(cause), "{json}: {error}");
     }
 }
+
+#[test]
+fn a_truncated_difference_keeps_its_given_bits_and_draws_the_others() {
+    let truncated = setting(r#"{"rounds": 1, "difference": "*000 0000 0000 0000 0000 0000 0000 0000"}"#);
+    let samples = Stream::new(&truncated, 0, Purpose::Test).draw(0, 400);
+    let real = (0..400).filter(|&index| samples.labels[index] == 1).map(|index| samples.pairs.row(index));
+    let same: Vec<bool> =
+        real.inspect(|pair| assert_eq!(pair[0] ^ pair[1], pair[2] ^ pair[3])).map(|pair| pair[0] == pair[2]).collect();
+    assert!(
+        (same.iter().filter(|&&same| same).count() as f64 - same.len() as f64 / 2.0).abs()
+            < 2.0 * (same.len() as f64).sqrt()
+    );
+    assert_eq!(Setting::new(&truncated.request()).unwrap(), truncated);
+    assert!(truncated.whole_difference().is_err());
+}

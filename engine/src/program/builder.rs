@@ -96,6 +96,28 @@ impl Builder {
         self.binary(Binary::And, value, ones)
     }
 
+    /// The entry at `index`, of 2^`bits` entries of `bits` bits. Programs read no memory, so it chooses among
+    /// constants by one bit of the index after another. Each constant holds as many entries as fit.
+    pub fn look_up(&mut self, entries: &[u32], index: Value, bits: usize) -> Value {
+        let width = bits.next_power_of_two();
+        let packed = (32 / width).min(entries.len());
+        let pack = |entries: &[u32]| entries.iter().rev().fold(0, |word, entry| word << width | entry);
+        let mut choices: Vec<Value> = entries.chunks(packed).map(|entries| self.constant(pack(entries))).collect();
+        for bit in (0..bits as u32).rev() {
+            if choices.len() == 1 {
+                choices.push(self.shift_right(choices[0], (width as u32) << bit));
+            }
+            let shifted = self.shift_right(index, bit);
+            let (is_set, high) = (self.mask(shifted, 1), choices.split_off(choices.len() / 2));
+            for (low, high) in choices.iter_mut().zip(high) {
+                let difference = self.binary(Binary::Xor, *low, high);
+                let change = self.only_if(is_set, difference);
+                *low = self.binary(Binary::Xor, *low, change);
+            }
+        }
+        self.mask(choices[0], bits)
+    }
+
     /// The outputs of another program on these inputs.
     pub fn inline(&mut self, program: &Program, inputs: &[Value]) -> Vec<Value> {
         assert_eq!(inputs.len(), program.inputs);

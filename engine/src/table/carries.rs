@@ -5,9 +5,9 @@
 //! operands differ by `(z - y) ^ ((z ^ g) - y')`, which is `g ^ y ^ y'` XOR the difference of the two borrows. That
 //! takes about 900 values and not 2^15, in about 180 lines of one row. They are listed here five bits at a time.
 
-use super::distinguisher::Query;
-use super::linear::Linear;
+use super::queries::Query;
 use super::transition::{Grid, Kernel, Transition, addition};
+use crate::linear::Linear;
 use crate::lines::{LANES, Line, prefetch};
 use crate::program::word_mask;
 use fearless_simd::{f32x16, prelude::*};

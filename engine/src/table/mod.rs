@@ -1,26 +1,29 @@
-//! The exact distribution of differences after some rounds, if round keys are independent: a Markov chain's.
+//! The exact distribution of differences after some rounds, if they form a Markov chain.
 //! docs/tables.md tells how it is computed.
 
+mod approximate;
 mod carries;
 mod cells;
 mod distinguisher;
 #[cfg(feature = "native")]
 mod gpu;
-mod linear;
+mod queries;
 mod survey;
 #[cfg(test)]
 mod tests;
 mod transition;
 
+pub use approximate::{ApproximateTable, Approximation};
 pub use distinguisher::Lookup;
 pub use survey::Survey;
 
-use crate::cipher::{Cipher, CipherError};
+use crate::cipher::{Cipher, CipherError, Truncated};
 use crate::device::{Device, DeviceError};
+use crate::linear::Linear;
+use crate::model::FileError;
 use crate::network::cpu::Cpu;
-use crate::pairs::Setting;
+use crate::pairs::{Setting, SettingError};
 use cells::{Dense, Moves, Sparse};
-use linear::Linear;
 use transition::{Transition, pack};
 
 /// The last round stays sparse up to one part in so many of a full table's memory.
@@ -32,16 +35,25 @@ const SPARSE_PARTS: u64 = 32;
 pub enum TableError {
     #[error(
         "{0} has no exact table. That needs a block of up to 16 bits, with a round key that is XORed in or has up to \
-         8 bits; or two words of up to 16 bits, with one addition a round or a quadratic Feistel function"
+         8 bits; or two words of up to 16 bits, with one addition a round or a quadratic Feistel function. \
+         A finish must be linear"
     )]
     Unsupported(String),
     /// How much is free is not known where the system refuses.
     #[error("the table of {rounds} round{} needs {} of memory, {}; earlier rounds are sparse and need less",
         if *rounds == 1 { "" } else { "s" },
-        size(*needed),
-        free.map_or("which the system refuses".into(), |free| format!("and there is room for {}", size(free)))
+        size(*needed as f64),
+        free.map_or("which the system refuses".into(), |free| format!("and there is room for {}", size(free as f64)))
     )]
     Memory { rounds: usize, needed: u64, free: Option<u64> },
+    #[error("a mask of {bits} bits needs a table of {}, and there is room for {}; clear some of its bits", size(*needed), size(*room))]
+    HeavyMask { bits: u32, needed: f64, room: f64 },
+    #[error("an approximate table needs {0}")]
+    Approximate(&'static str),
+    #[error(transparent)]
+    File(#[from] FileError),
+    #[error(transparent)]
+    Setting(#[from] SettingError),
     #[error(transparent)]
     Cipher(#[from] CipherError),
     #[error(transparent)]
@@ -50,10 +62,11 @@ pub enum TableError {
     Device(#[from] DeviceError),
 }
 
-fn size(bytes: u64) -> String {
-    match bytes as f64 / f64::from(1 << 20) {
+fn size(bytes: f64) -> String {
+    match bytes / f64::from(1 << 20) {
         mebibytes @ ..1024.0 => format!("{mebibytes:.1} MiB"),
-        mebibytes => format!("{:.1} GiB", mebibytes / 1024.0),
+        mebibytes @ ..1e9 => format!("{:.1} GiB", mebibytes / 1024.0),
+        _ => format!("{bytes:.0e} bytes"),
     }
 }
 
@@ -61,16 +74,18 @@ enum Cells {
     Sparse(Sparse),
     Dense(Dense),
     #[cfg(feature = "native")]
-    Gpu(gpu::GpuTable),
+    Gpu(Box<gpu::GpuTable>),
 }
 
 pub struct Table {
     cipher: Cipher,
-    difference: Vec<u32>,
+    difference: Truncated,
     rounds: usize,
     transition: Transition,
     /// From a difference to its cell.
     place: Linear,
+    /// From a difference of ciphertexts to the one before the cipher's finish.
+    unfinish: Linear,
     cells: Cells,
     /// Of the full rounds.
     device: Device,
@@ -91,10 +106,18 @@ impl Table {
         memory: u64,
     ) -> Result<Self, TableError> {
         let (place, grid) = (transition.entry.clone(), transition.grid);
-        let cell = place.of(pack(setting.difference().iter().copied(), setting.notation().bits));
+        let unfinish = match setting.cipher().finish(1) {
+            Some(finish) if finish.gates.is_empty() => {
+                Linear::new(grid.bits(), |bit| finish.change(bit, 0).1).inverse()
+            }
+            Some(_) => None,
+            None => Some(Linear::new(grid.bits(), |bit| bit)),
+        };
+        let unfinish = unfinish.ok_or_else(|| TableError::Unsupported(setting.cipher().name().into()))?;
+        let cell = place.of(pack(setting.whole_difference()?.iter().copied(), setting.notation().bits));
         let start = Sparse::new(grid, cell, (1u64 << grid.bits()) as f32);
         let cells = Cells::Sparse(start.ok_or(TableError::Memory { rounds: 0, needed: 1, free: None })?);
-        let (cipher, difference) = (setting.cipher().clone(), setting.difference().into());
+        let (cipher, difference) = (setting.cipher().clone(), setting.difference().clone());
         let (cpu, device) = (
             device.host(),
             match device {
@@ -103,7 +126,12 @@ impl Table {
                 _ => Device::Cpu(device.host()),
             },
         );
-        Ok(Self { cipher, difference, rounds: 0, transition, place, cells, device, cpu, memory })
+        Ok(Self { cipher, difference, rounds: 0, transition, place, unfinish, cells, device, cpu, memory })
+    }
+
+    /// From a difference of ciphertexts to its cell.
+    fn ciphertext_place(&self) -> Linear {
+        Linear::new(self.transition.grid.bits(), |bit| self.place.of(self.unfinish.of(bit)))
     }
 
     pub fn rounds(&self) -> usize {
@@ -121,7 +149,7 @@ impl Table {
 
     /// Whether it is the table of this setting's cipher and difference, at any round.
     pub fn is_for(&self, setting: &Setting) -> bool {
-        self.cipher == *setting.cipher() && self.difference == setting.difference()
+        self.cipher == *setting.cipher() && self.difference == *setting.difference()
     }
 
     fn takes_host_memory(&self) -> bool {
@@ -173,7 +201,7 @@ impl Table {
         }
         #[cfg(feature = "native")]
         if let Device::Gpu(gpu) = &self.device {
-            return Ok(Cells::Gpu(gpu::GpuTable::new(gpu, grid, sparse)?));
+            return Ok(Cells::Gpu(gpu::GpuTable::new(gpu, grid, sparse)?.into()));
         }
         Dense::new(grid, sparse).map(Cells::Dense).ok_or(TableError::Memory { rounds, needed, free: None })
     }

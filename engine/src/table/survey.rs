@@ -1,10 +1,10 @@
 //! One pass over a table: what it is worth as a distinguisher, its likeliest differences, and sums of its cells.
 
 use super::cells::Rows;
-use super::linear::Linear;
 use super::transition::{pack, unpack};
 use super::{Cells, Table, TableError};
 use crate::cipher::{Notation, Truncated};
+use crate::linear::Linear;
 use crate::lines::{LANES, Line, pieces};
 use fearless_simd::{dispatch, f32x16, prelude::*};
 use rayon::prelude::*;
@@ -58,7 +58,7 @@ impl Table {
         let packed = |words: &[u32]| pack(words.iter().copied(), bits);
         let question = Question {
             table: self,
-            difference: self.place.inverse().expect("no two differences share a cell"),
+            difference: self.ciphertext_place().inverse().expect("no two differences share a cell"),
             most,
             patterns: truncated.iter().map(|known| (packed(&known.mask), packed(&known.value))).collect(),
         };

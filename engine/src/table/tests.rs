@@ -56,7 +56,7 @@ fn brute_force(setting: &Setting, keys: &[u32]) -> Vec<f64> {
     let (cipher, bits) = (setting.cipher(), setting.notation().bits);
     let mut table = vec![0.0; 1 << (2 * bits)];
     table[2 << bits] = 1.0;
-    for round in (0..setting.rounds()).map(|round| cipher.round(round)) {
+    for round in (0..setting.rounds()).map(|round| cipher.round(round).closed) {
         let mut next = vec![0.0; table.len()];
         for &key in keys {
             let inputs = |block| [unpack(block, 2, bits), vec![key; cipher.round_key_words()]].concat();
@@ -237,4 +237,18 @@ fn a_gpu_agrees_with_the_cpu() {
             assert_close(&ratios(&found), &ratios(&expected), round);
         }
     }
+}
+
+#[test]
+fn a_finish_is_part_of_the_table() {
+    let request = SettingRequest { cipher: Some("aes-2-2-4".into()), rounds: Some(2), ..SettingRequest::default() };
+    let setting = Setting::new(&request).unwrap();
+    let table = table(&setting, &Device::cpu());
+    assert_eq!(Lookup::Averaged.rounds(&setting), 2);
+    let stream = Stream::new(&setting, 0, Purpose::Test);
+    let tally = block_on(table.distinguisher(2).unwrap().tally(&stream, 0, 100_000)).unwrap();
+    let survey = block_on(table.survey(1, &[])).unwrap();
+    assert!((tally.accuracy() - survey.accuracy).abs() < 4.0 * 0.5 / 100_000f64.sqrt() && survey.accuracy > 0.9);
+    // With no MixColumns in the last round, two of the four words have no difference.
+    assert_eq!(survey.likeliest[0].0[1..3], [0, 0]);
 }

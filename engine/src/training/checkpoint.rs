@@ -49,7 +49,7 @@ impl Checkpoint {
     pub fn start(course: Course) -> Result<Self, TrainingError> {
         let plan = course.plan(0).expect("a course has a stage");
         let state = match &course.start {
-            Some((_, start)) => State::from(&start.network),
+            Some((_, start)) => plan.state_from(start),
             None => State::from(&Network::untrained(plan.architecture().clone(), plan.stage().seed)?),
         };
         Ok(Self { course, stage: 0, plan, previous: None, done: 0, state, best: None })
@@ -85,12 +85,14 @@ impl Checkpoint {
             done: *done,
             best_loss: best.as_ref().map(|best| best.loss),
         };
-        let mut buffers = vec![("", &state.values[..]), ("first.", &state.first), ("second.", &state.second)];
-        buffers.extend(best.as_ref().map(|best| ("best.", &best.values[..])));
+        let layout = &plan.architecture().layout();
+        let mut buffers =
+            vec![("", layout, &state.values[..]), ("first.", layout, &state.first), ("second.", layout, &state.second)];
+        buffers.extend(best.as_ref().map(|best| ("best.", layout, &best.values[..])));
         let own = [("start", start.as_ref().map(|(_, start)| start)), ("previous", previous.as_ref())];
         let models = own.into_iter().chain(teachers.iter().map(|(hash, model)| (hash.as_str(), Some(model))));
         let files: Vec<_> = models.filter_map(|(name, model)| Some((name, model?.to_bytes()))).collect();
-        FORMAT.write(&header, &plan.architecture().layout(), &buffers, &files)
+        FORMAT.write(&header, &buffers, &files)
     }
 
     pub fn from_bytes(bytes: &[u8]) -> Result<Self, TrainingError> {

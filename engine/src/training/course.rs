@@ -59,9 +59,7 @@ impl Course {
             Teacher::Model(_) => self.teacher(plan).map(|model| &model.setting),
         };
         let Some(own) = own else { return refuse("there is no such model".into()) };
-        if (own.cipher(), own.difference(), own.random_class())
-            != (setting.cipher(), setting.difference(), setting.random_class())
-        {
+        if !own.starts_like(setting) {
             return refuse(format!("it was made for another setting: {own}"));
         }
         match (setting.rounds() as isize - own.rounds() as isize, teacher_keys) {

@@ -2,7 +2,8 @@
 
 use super::{Stage, Teacher, TrainingError, within};
 use crate::distinguisher::KeyAverage;
-use crate::network::{Architecture, Lesson, Step};
+use crate::model::Model;
+use crate::network::{Architecture, Lesson, State, Step};
 use crate::pairs::{Purpose, Setting, Stream};
 use serde::{Deserialize, Serialize};
 
@@ -133,6 +134,15 @@ impl Plan {
             soft_labels: self.stage.teacher != Teacher::None,
             focus: self.stage.focus as f32,
         }
+    }
+
+    /// Before the first step, from the weights of a model of the same architecture.
+    pub(super) fn state_from(&self, model: &Model) -> State {
+        let mut state = State::from(&model.network);
+        if self.stage.clear_output && !self.setting.has_pairs_of(&model.setting) {
+            state.values[self.architecture.layout().output_kernel.start..].fill(0.0);
+        }
+        state
     }
 
     /// The step that follows `done` others, but for its targets.

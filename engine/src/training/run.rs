@@ -6,7 +6,7 @@ use super::{Checkpoint, Plan, Preparation, Teacher, TrainingError};
 use crate::device::Device;
 use crate::evaluation::{Tally, evaluate};
 use crate::model::{Model, Origin, Record};
-use crate::network::{Learner, Network, Role, State, Step};
+use crate::network::{Learner, Network, Role, Step};
 use crate::pairs::Purpose;
 use crate::table::Table;
 use std::ops::ControlFlow;
@@ -135,7 +135,7 @@ impl Run {
         }
         let Some(plan) = at.course.plan(at.stage + 1).filter(|_| !stalled) else { return Ok(Some(model)) };
         (at.stage, at.plan, at.done, at.best) = (at.stage + 1, plan, 0, None);
-        (at.state, at.previous) = (State::from(&model.network), Some(model));
+        (at.state, at.previous) = (at.plan.state_from(&model), Some(model));
         (self.learner, self.teaching) = begin(at, self.teaching.take(), &self.device, self.memory)?;
         Ok(None)
     }

@@ -14,6 +14,9 @@ pub struct Stage {
     #[serde(default, skip_serializing)]
     pub setting: SettingRequest,
     pub seed: u64,
+    /// Where the stage's pairs are not those that its first weights were made for: whether the output layer starts
+    /// at zero. Old verdicts can be worse than chance on new pairs, and unlearning them then destroys the layers below.
+    pub clear_output: bool,
     /// In each epoch, rounded up to whole batches.
     #[serde(deserialize_with = "count")]
     pub samples: u64,

@@ -115,6 +115,19 @@ fn weights_that_no_recipe_gives_are_named_as_the_start() {
 }
 
 #[test]
+fn the_output_layer_is_cleared_only_for_other_pairs() {
+    let model = finish(start(STAGED), 100);
+    let below = model.network.architecture().layout().output_kernel.start;
+    for (text, cleared) in
+        [("", false), ("setting.rounds = 5", true), ("setting.rounds = 5\nclear_output = false", false)]
+    {
+        let values = Checkpoint::start(course(text, Some(model.clone())).unwrap()).unwrap().state.values;
+        assert_eq!(values[..below], model.network.values()[..below]);
+        assert_eq!(values[below..].iter().all(|&weight| weight == 0.0), cleared, "{text}");
+    }
+}
+
+#[test]
 fn no_stage_sees_the_samples_of_another() {
     let course = course(STAGED, None).unwrap();
     let [first, second] = [0, 1].map(|stage| course.plan(stage).unwrap().stream(Purpose::Training).draw(0, 50));

@@ -1,12 +1,13 @@
 use crate::files;
 use crate::flags::PairFlags;
 use crate::rows::{Column, Format};
-use crate::scorer::{Scorer, ScorerFlags};
+use crate::scorer::ScorerFlags;
 use crate::terminal::{note, note_field, print_lines};
 use anyhow::{Context, Result, bail};
 use engine::cipher::{Notation, quoted};
 use engine::distinguisher::{is_real, score};
 use engine::pairs::{Line, PairReader, Pairs};
+use engine::paper::Subject;
 use rayon::prelude::*;
 use std::io::{BufRead, BufReader, IsTerminal, Read, stdin};
 use std::path::PathBuf;
@@ -45,7 +46,8 @@ impl Classify {
         let input: Box<dyn Read + Send> =
             if from_stdin { Box::new(stdin()) } else { Box::new(files::open(&self.file)?) };
         let name = if from_stdin { "standard input".into() } else { self.file.display().to_string() };
-        let Scorer { distinguisher, setting, .. } = self.scorer.open(&self.pairs)?;
+        let Subject { distinguisher, setting, .. } =
+            self.scorer.opener().open(&self.scorer.model, self.pairs.request()?)?.subject;
         let notation = setting.notation();
 
         let (typed, on_disk) = (from_stdin && stdin().is_terminal(), !from_stdin && self.file.is_file());

@@ -1,15 +1,21 @@
 use crate::flags::{PairFlags, count};
-use crate::progress;
-use crate::scorer::{Scorer, ScorerFlags};
-use crate::terminal::print_result;
+use crate::progress::{self, Meter};
+use crate::scorer::{Opener, Scorer, ScorerFlags};
+use crate::terminal::{describe, field, print, print_result};
 use anyhow::Result;
+use engine::evaluation::{Agreement, Evaluation, interval};
+use engine::pairs::{Purpose, SettingRequest, Stream};
 use serde_json::json;
+use std::path::PathBuf;
 
 /// Measure a model or an exact table on fresh pairs, of its own setting or of another
 #[derive(clap::Args)]
 pub struct Eval {
     #[command(flatten)]
     scorer: ScorerFlags,
+    /// Score the same pairs with this model too, and say how often the two agree
+    #[arg(long, value_name = "MODEL")]
+    against: Option<PathBuf>,
     /// How many pairs
     #[arg(long, value_name = "N", value_parser = count, default_value = "1e6")]
     samples: u64,
@@ -25,9 +31,42 @@ pub struct Eval {
 
 impl Eval {
     pub fn run(self) -> Result<()> {
-        let Scorer { distinguisher, setting, own_setting, device } = self.scorer.open(&self.pairs)?;
-        let result = progress::test(distinguisher.as_ref(), &setting, self.seed, self.samples)?;
-        let context = json!({ "setting": setting, "model_setting": own_setting, "device": device.to_string() });
-        print_result(&result, self.json, context)
+        let Scorer { subject, own_setting, device } =
+            self.scorer.opener().open(&self.scorer.model, self.pairs.request()?)?;
+        let (distinguisher, setting) = (&*subject.distinguisher, &subject.setting);
+        let mut context = json!({ "setting": setting, "model_setting": own_setting, "device": device.to_string() });
+        let Some(against) = &self.against else {
+            return print_result(&progress::test(distinguisher, setting, self.seed, self.samples)?, self.json, context);
+        };
+
+        let same_pairs = SettingRequest { inputs: None, pairs_per_key: None, ..setting.request() };
+        let other = Opener { average_keys: None, ..self.scorer.opener() }.open(against, same_pairs)?.subject;
+        let (stream, mut meter) = (Stream::new(setting, self.seed, Purpose::Test), Meter::new(self.samples));
+        let agreement = Agreement::of([distinguisher, &*other.distinguisher], &stream, self.samples, move |tally| {
+            meter.update_test(tally)
+        });
+        let agreement = pollster::block_on(agreement)?;
+        let (share, [first, second]) =
+            (|count| count as f64 / self.samples as f64, agreement.tallies.map(Evaluation::from));
+        let (same, [[both_random, only_second], [only_first, both_real]]) =
+            (share(agreement.same()), agreement.verdicts.map(|row| row.map(share)));
+        let [low, high] = interval(same, self.samples);
+        if self.json {
+            context["against"] = json!(second);
+            context["agreement"] = json!({
+                "same": same, "interval": [low, high], "both_real": both_real, "both_random": both_random,
+                "only_first_real": only_first, "only_second_real": only_second,
+            });
+            return print_result(&first, true, context);
+        }
+        print(field("first", describe(&first)))?;
+        print(field("second", describe(&second)))?;
+        print(field("agreement", format_args!("{same:.4} (95% interval {low:.4} to {high:.4})")))?;
+        print(field(
+            "real by",
+            format_args!(
+                "both {both_real:.4}, only the first {only_first:.4}, only the second {only_second:.4}, neither {both_random:.4}"
+            ),
+        ))
     }
 }

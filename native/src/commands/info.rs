@@ -1,9 +1,10 @@
-use crate::files::Loaded;
+use crate::files::Stored;
 use crate::terminal::{describe, field, print};
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use engine::cipher::Cipher;
 use engine::model::{BuiltIn, Origin, Record, sha256};
 use engine::network::Architecture;
+use engine::table::{ApproximateTable, Approximation};
 use engine::training::{Recipe, Stage, Teacher};
 use indicatif::HumanCount;
 use serde_json::json;
@@ -31,7 +32,10 @@ impl Info {
     }
 
     fn describe(&self, name: &Path) -> Result<()> {
-        let Loaded { model, bytes, .. } = Loaded::new(name)?;
+        let (model, bytes) = match Stored::new(name, u64::MAX)? {
+            (Stored::Network(model), bytes) => (model, bytes),
+            (Stored::Approximate(table), bytes) => return self.describe_approximate(&table, &bytes),
+        };
         if self.recipe {
             return print(Recipe::of(&model.origin).context("the model was imported, and carries no recipe")?);
         }
@@ -66,6 +70,22 @@ impl Info {
         print(field("sha256", sha256(&bytes)))
     }
 
+    fn describe_approximate(&self, table: &ApproximateTable, bytes: &[u8]) -> Result<()> {
+        let (design, filled) = (table.design(), table.cells().count() as u64);
+        if self.recipe {
+            bail!("an approximate table carries no recipe");
+        }
+        if self.json {
+            return print(
+                json!({ "setting": design.setting, "table": design, "filled": filled, "test": table.test, "sha256": sha256(bytes) }),
+            );
+        }
+        print(field("setting", &design.setting))?;
+        print(field("table", format_args!("{}; {} cells filled", describe_table(design), HumanCount(filled))))?;
+        print(field("test", table.test.as_ref().map_or("none".into(), describe)))?;
+        print(field("sha256", sha256(bytes)))
+    }
+
     fn list(&self) -> Result<()> {
         let recipes = Recipe::BUILT_IN.map(|(name, _)| name);
         if self.json {
@@ -95,6 +115,17 @@ impl Info {
 
 pub fn describe_network(architecture: &Architecture) -> String {
     format!("{architecture}; {} weights", HumanCount(architecture.layout().len as u64))
+}
+
+pub fn describe_table(design @ Approximation { setting, mask, lookup, pairs, seed }: &Approximation) -> String {
+    let (mask, words, rounds) =
+        (setting.notation().show_difference(mask), setting.inputs().expressions(), lookup.rounds(setting));
+    let average = if rounds < setting.rounds() { ", averaged over the next round's key" } else { "" };
+    format!(
+        "{} bits, {mask} of [{words}], in {} real pairs of {rounds} rounds from seed {seed}{average}",
+        design.bits(),
+        HumanCount(*pairs)
+    )
 }
 
 pub fn describe_stage(stage: &Stage) -> String {

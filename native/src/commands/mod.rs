@@ -7,10 +7,12 @@ mod encrypt;
 mod eval;
 mod import;
 mod info;
+mod reproduce;
 mod sample;
 mod serve;
 mod share;
 mod table;
+mod trail;
 mod train;
 
 #[derive(clap::Subcommand)]
@@ -19,6 +21,8 @@ pub enum Command {
     Eval(eval::Eval),
     Classify(classify::Classify),
     Table(table::Table),
+    Trail(trail::Trail),
+    Reproduce(reproduce::Reproduce),
     Encrypt(encrypt::Encrypt),
     Sample(sample::Sample),
     Info(info::Info),
@@ -36,6 +40,8 @@ impl Command {
             Self::Eval(command) => command.run(),
             Self::Classify(command) => command.run(),
             Self::Table(command) => command.run(),
+            Self::Trail(command) => command.run(),
+            Self::Reproduce(command) => command.run(),
             Self::Encrypt(command) => command.run(),
             Self::Sample(command) => command.run(),
             Self::Info(command) => command.run(),

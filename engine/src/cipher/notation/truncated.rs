@@ -1,6 +1,7 @@
 //! Truncated differences: some bits are given, and the others may be anything.
 
 use super::{Notation, NotationError, Problem, described};
+use crate::program::word_mask;
 
 /// The blocks whose bits under `mask` are those of `value`.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -9,17 +10,36 @@ pub struct Truncated {
     pub value: Vec<u32>,
 }
 
+/// A star that is pasted from a PDF is often U+2217.
+fn is_open(symbol: char) -> bool {
+    matches!(symbol, '*' | '\u{2217}' | '?')
+}
+
 impl Notation {
+    /// With every bit given.
+    pub fn whole(&self, value: Vec<u32>) -> Truncated {
+        Truncated { mask: vec![word_mask(self.bits); value.len()], value }
+    }
+
+    pub fn is_whole(&self, truncated: &Truncated) -> bool {
+        truncated.mask.iter().all(|&word| word == word_mask(self.bits))
+    }
+
+    /// For plaintexts: truncated, or whole and not zero.
+    pub fn read_input(&self, text: &str) -> Result<Truncated, NotationError> {
+        if text.contains(is_open) {
+            self.read_truncated(text)
+        } else {
+            self.read_difference(text).map(|value| self.whole(value))
+        }
+    }
+
     /// A whole difference, or a `0`, `1` or `*` for each bit, highest first, spaced in any way.
     pub fn read_truncated(&self, text: &str) -> Result<Truncated, NotationError> {
-        // A star that is pasted from a PDF is often U+2217.
-        let is_open = |symbol: char| matches!(symbol, '*' | '\u{2217}' | '?');
-        let mut mask = vec![0; self.block_words];
-        let block_bits = self.block_words * self.bits;
         if !text.contains(is_open) {
-            (0..block_bits).for_each(|bit| self.set_bit(&mut mask, bit));
-            return Ok(Truncated { mask, value: described("difference", text, self.difference(text))? });
+            return Ok(self.whole(described("difference", text, self.difference(text))?));
         }
+        let (mut mask, block_bits) = (vec![0; self.block_words], self.block_words * self.bits);
         let refuse = |problem| described("truncated difference", text, Err(problem));
         let is_spacing = |symbol: char| symbol.is_whitespace() || "/|,;_()[]".contains(symbol);
         let symbols: Vec<char> = text.chars().filter(|&symbol| !is_spacing(symbol)).collect();
@@ -40,8 +60,8 @@ impl Notation {
     }
 
     /// `10*****00*****00/10*****00*****10`, or as a difference where every bit is given.
-    pub fn show_truncated(&self, Truncated { mask, value }: &Truncated) -> String {
-        if mask.iter().all(|word| word.count_ones() as usize == self.bits) {
+    pub fn show_truncated(&self, truncated @ Truncated { mask, value }: &Truncated) -> String {
+        if self.is_whole(truncated) {
             return self.show_difference(value);
         }
         let word = |(mask, value): (&u32, &u32)| -> String {

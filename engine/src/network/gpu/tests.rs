@@ -207,7 +207,9 @@ fn common_shapes_have_kernels_on_common_cards() {
     for (chip, most) in cards {
         let sizes = [16, 24, 32, 64].into_iter().flat_map(|positions| [16, 32, 64].map(|filters| (positions, filters)));
         for (positions, filters) in sizes.filter(|(positions, filters)| positions * filters <= most) {
-            for (words, kernel, head) in [(4, 3, vec![64, 64]), (3, 5, vec![80, 80]), (16, 3, vec![160, 96, 64]), (16, 7, vec![256, 128])] {
+            for (words, kernel, head) in
+                [(4, 3, vec![64, 64]), (3, 5, vec![80, 80]), (16, 3, vec![160, 96, 64]), (16, 7, vec![256, 128])]
+            {
                 let shape = Shape { depth: 2, filters, kernel, dilation: 1, padding: Padding::Circular, head };
                 let architecture = Architecture { positions, words, shape, epsilon: 1e-3 };
                 let layout = padded::layout(chip, &architecture);

@@ -1,8 +1,8 @@
 //! A full table in the CPU's memory, which a round changes in place.
 
 use super::{Moves, Rows, mapped};
+use crate::linear::Span;
 use crate::lines::{LANES, Line, floats};
-use crate::table::linear::Span;
 use crate::table::transition::{Grid, Scratch, Transition};
 use fearless_simd::{Level, dispatch, f32x16, prelude::*};
 use memmap2::MmapMut;

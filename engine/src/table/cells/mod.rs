@@ -13,12 +13,17 @@ use memmap2::MmapMut;
 
 /// Cells that the CPU can read.
 pub trait Rows: Sync {
+    /// What [`Self::row`] takes for a row. Rows that hold the same may share it.
+    fn class(&self, row: u32) -> u32 {
+        row
+    }
+
     /// None where it is known to hold only zeros. It may be made in the buffer.
     fn row<'a>(&'a self, row: u32, buffer: &'a mut Vec<Line>) -> Option<&'a [Line]>;
 }
 
 /// Zeroed memory, or none if the system refuses it.
-fn mapped(bytes: u64) -> Option<MmapMut> {
+pub fn mapped(bytes: u64) -> Option<MmapMut> {
     let memory = MmapMut::map_anon(bytes.try_into().ok()?).ok()?;
     // Without huge pages it works all the same, more slowly.
     #[cfg(target_os = "linux")]

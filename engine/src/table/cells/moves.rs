@@ -1,7 +1,7 @@
 //! A round's linear part, as moves that need no second table: one within each row, and then one within each column.
 //! Rows are not put back in order. The map from differences to cells keeps track of them.
 
-use crate::table::linear::Linear;
+use crate::linear::Linear;
 use crate::table::transition::Transition;
 
 pub struct Moves {

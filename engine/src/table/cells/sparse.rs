@@ -1,8 +1,8 @@
 //! An early round's table: a list of the filled cells of each row.
 
 use super::{Rows, mapped};
+use crate::linear::Linear;
 use crate::lines::{LANES, Line, floats_mut};
-use crate::table::linear::Linear;
 use crate::table::transition::{Grid, Scratch, Transition};
 use fearless_simd::{Level, dispatch};
 use memmap2::MmapMut;

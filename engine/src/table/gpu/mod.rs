@@ -2,16 +2,14 @@
 //! A round takes a band of rows at a time out of the slabs, through the gates and back, and then moves cells
 //! within each slab's columns.
 
-#![expect(clippy::needless_range_loop, reason = "kernels unroll loops over ranges")]
-
 mod lookup;
 mod round;
 mod sums;
 
 use super::cells::{Moves, Sparse};
-use super::linear::{Linear, Span};
 use super::transition::{Grid, Kernel, Transition};
 use crate::device::DeviceError;
+use crate::linear::{Linear, Span};
 use crate::lines::{LANES, pieces};
 use crate::network::gpu::{Buffer, Gpu, Memory};
 use cubecl::prelude::{Client, CubeCount, CubeDim};

@@ -170,9 +170,10 @@ pub fn exchange(order: &[u32], partner: &[u32], slab: &mut [f32], first: usize, 
         let column = tile % lines * LANES + ABSOLUTE_POS % LANES;
         let other = row ^ map(partner, first + column, cut.bits);
         if row < other {
-            let value = slab[row * cut.width + column];
-            slab[row * cut.width + column] = slab[other * cut.width + column];
-            slab[other * cut.width + column] = value;
+            let upper = slab[row * cut.width + column];
+            let lower = slab[other * cut.width + column];
+            slab[row * cut.width + column] = lower;
+            slab[other * cut.width + column] = upper;
         }
     }
 }

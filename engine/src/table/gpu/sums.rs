@@ -3,9 +3,9 @@
 use super::round::map;
 use super::{Cut, GpuTable, units};
 use crate::device::DeviceError;
+use crate::linear::Linear;
 use crate::lines::LANES;
 use crate::network::gpu::Memory;
-use crate::table::linear::Linear;
 use cubecl::prelude::*;
 
 const FIELDS: usize = 5;

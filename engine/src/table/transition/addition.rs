@@ -7,12 +7,12 @@
 //!
 //! Bit 0 is always forced. It is a column's highest bit, so that no line mixes cells that a pair can and cannot reach.
 
+use super::Kernel;
 use super::butterfly::butterfly;
-use super::{Kernel, Round};
-use crate::cipher::Cipher;
+use crate::cipher::{Cipher, Gate, Step};
+use crate::linear::{Linear, Span};
 use crate::lines::{LANES, Line, floats, floats_mut, room};
 use crate::program::{Binary, word_mask};
-use crate::table::linear::{Linear, Span};
 use fearless_simd::{f32x16, prelude::*};
 
 /// Bit 0, and the four that number a line's lanes.
@@ -42,9 +42,9 @@ pub fn word(column: u32, bits: usize) -> u32 {
 
 impl Addition {
     /// With the maps from a difference to `(b, a)`, and from `(b, g)` to the next.
-    pub fn find(cipher: &Cipher, round: &Round) -> Option<(Kernel, Linear, Linear)> {
+    pub fn find(cipher: &Cipher, round: &Step) -> Option<(Kernel, Linear, Linear)> {
         let bits = round.notation.bits;
-        (cipher.gates() == [Binary::Add]).then_some(())?;
+        (round.gates == [Gate::Binary(Binary::Add)]).then_some(())?;
         [(0, 1), (1, 0)].into_iter().find_map(|(a, b)| {
             let cell = |operands: Vec<u32>| operands[b] << bits | column(operands[a], bits);
             let entry = Linear::new(2 * bits, |difference| cell(round.change(difference, 0).0));
@@ -56,15 +56,16 @@ impl Addition {
             let back = exit.inverse().filter(|_| lost)?;
 
             // Each key XORs a constant onto the cell that a block after the round seems to come from.
-            let mask = |round: &Round, key: &[u32]| {
+            let mask = |round: &Step, key: &[u32]| {
                 let (operands, after) = round.open(0, key, 0);
                 back.of(after) ^ operands[b] << bits
             };
             let (base, keys) = (mask(round, &round.zero_key()), round.trial_keys());
-            let rounds = (0..cipher.rounds()).map(|index| Round::new(cipher, index));
+            let rounds = (0..cipher.rounds()).map(|index| cipher.round(index));
             let masks: Vec<u32> = rounds.flat_map(|r| keys.iter().map(move |key| mask(&r, key) ^ base)).collect();
             let masks_sum = Span::of_words(masks[..keys.len()].iter().copied()).rank() == bits;
-            let unmasked = (masks_sum && masks.iter().all(|mask| mask >> bits == 0)).then_some(base >> bits);
+            let unmasked = (masks_sum && cipher.finish(1).is_none() && masks.iter().all(|mask| mask >> bits == 0))
+                .then_some(base >> bits);
             let low =
                 (0..1 << LOW_BITS).map(|b| [0, 1].map(|a0| std::array::from_fn(|a| low(b, a0 | (a as u32) << 1))));
             Some((Kernel::Addition(Self { unmasked, low: low.collect() }), entry, exit))
@@ -138,6 +139,7 @@ fn stage(b: u32, level: u32, forced: &mut [Line], free: &mut [Line]) {
         for line in 0..stride {
             let parts = [forced_same[line].0, forced_other[line].0, free_same[line].0, free_other[line].0];
             let mut new = [Line::ZERO; 3];
+            #[expect(clippy::needless_range_loop, reason = "one lane of seven lines")]
             for lane in 0..LANES {
                 (new[0].0[lane], new[1].0[lane], new[2].0[lane]) =
                     butterfly(flips, parts[0][lane], parts[1][lane], parts[2][lane], parts[3][lane]);

@@ -1,6 +1,6 @@
 //! Any round on a small block: count what becomes of every pair of blocks.
 
-use super::{Round, unpack};
+use super::unpack;
 use crate::cipher::Cipher;
 use crate::lines::{Line, floats, floats_mut};
 use rayon::prelude::*;
@@ -12,22 +12,22 @@ const MAX_KEY_BITS: usize = 8;
 const PARTS: usize = 64;
 
 pub struct Counted {
-    cipher: Cipher,
+    cipher: Box<Cipher>,
     /// Of the round keys that are tried: none where all give the same count.
     key_bits: usize,
 }
 
 impl Counted {
     pub fn new(cipher: &Cipher) -> Option<Self> {
-        let mut rounds = (0..cipher.rounds()).map(|index| Round::new(cipher, index));
-        (Round::new(cipher, 0).block_bits() <= MAX_BLOCK_BITS).then_some(())?;
-        let key_matters = rounds.any(|round| !round.spreads_like(&round));
+        let mut rounds = (0..cipher.rounds()).map(|index| cipher.round(index));
+        (cipher.round(0).block_bits() <= MAX_BLOCK_BITS).then_some(())?;
+        let key_matters = rounds.any(|round| !round.key_is_harmless());
         let key_bits = if key_matters { cipher.round_key_words() * cipher.notation().bits } else { 0 };
-        (key_bits <= MAX_KEY_BITS).then(|| Self { cipher: cipher.clone(), key_bits })
+        (key_bits <= MAX_KEY_BITS).then(|| Self { cipher: Box::new(cipher.clone()), key_bits })
     }
 
     pub fn spread(&self, round: usize, row: &[Line], result: &mut [Line]) {
-        let round = Round::new(&self.cipher, round);
+        let round = self.cipher.round(round);
         let blocks: Vec<u32> = (0..1 << round.block_bits()).collect();
         let cells = &floats(row)[..blocks.len()];
         let mut sums = vec![0.0; blocks.len()];

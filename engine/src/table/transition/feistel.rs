@@ -1,10 +1,11 @@
 //! Rounds like SIMON's, which XOR a quadratic function of one word, `b`, onto the other. The differences of such
 //! a function are spread evenly over an affine space, so each cell becomes the mean of a coset.
 
-use super::{Kernel, Round};
+use super::Kernel;
+use crate::cipher::Step;
+use crate::linear::{Linear, Span};
 use crate::lines::{LANES, Line};
 use crate::program::word_mask;
-use crate::table::linear::{Linear, Span};
 use fearless_simd::prelude::*;
 
 pub struct Feistel {
@@ -24,7 +25,7 @@ struct Cosets {
 
 impl Feistel {
     /// With the maps from a difference to `(b, a)`, and from `(b, g)` to the next.
-    pub fn find(round: &Round) -> Option<(Kernel, Linear, Linear)> {
+    pub fn find(round: &Step) -> Option<(Kernel, Linear, Linear)> {
         let bits = round.notation.bits;
         [0, bits].into_iter().find_map(|turn| {
             let entry = Linear::new(2 * bits, |block| {

@@ -7,13 +7,12 @@ pub mod addition;
 pub mod butterfly;
 mod counted;
 mod feistel;
-mod round;
 
-pub use round::{Round, pack, unpack};
+pub(crate) use crate::cipher::{pack, unpack};
 
 use super::TableError;
-use super::linear::Linear;
 use crate::cipher::Cipher;
+use crate::linear::Linear;
 use crate::lines::{LANES, Line};
 use crate::pairs::random_words;
 use crate::program::word_mask;
@@ -83,14 +82,14 @@ pub struct Transition {
 
 impl Transition {
     pub fn of(cipher: &Cipher) -> Result<Self, TableError> {
-        let (round, notation) = (Round::new(cipher, 0), cipher.notation());
+        let (round, notation) = (cipher.round(0), cipher.notation());
         let refusal = || TableError::Unsupported(cipher.name().into());
         if round.block_bits() > MAX_BLOCK_BITS {
             return Err(refusal());
         }
         if notation.block_words == 2
             && notation.bits >= MIN_WORD_BITS
-            && (0..cipher.rounds()).all(|index| Round::new(cipher, index).spreads_like(&round))
+            && (0..cipher.rounds()).all(|index| cipher.round(index).spreads_like(&round))
             && let Some((kernel, entry, exit)) = Addition::find(cipher, &round).or_else(|| Feistel::find(&round))
         {
             return Ok(Self::sheared(
@@ -105,7 +104,7 @@ impl Transition {
 
     /// By trying every block.
     pub fn counted(cipher: &Cipher) -> Option<Self> {
-        let (kernel, column_bits) = (Kernel::Counted(Counted::new(cipher)?), Round::new(cipher, 0).block_bits());
+        let (kernel, column_bits) = (Kernel::Counted(Counted::new(cipher)?), cipher.round(0).block_bits());
         let same = Linear::new(column_bits, |difference| difference);
         Some(Self::sheared(Grid { row_bits: 0, column_bits }, kernel, &same, same.clone()))
     }

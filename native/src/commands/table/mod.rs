@@ -1,7 +1,10 @@
+mod approximate;
+
 use crate::flags::{DeviceFlag, PairFlags, count_or_zero};
 use crate::tables::{self, MemoryFlag};
 use crate::terminal::{note_field, print};
 use anyhow::{Result, bail};
+use approximate::ApproximateFlags;
 use engine::device::Device;
 use engine::pairs::{RandomClass, Setting};
 use engine::table::Survey;
@@ -10,10 +13,10 @@ use serde_json::{Value, json};
 
 const MAX_TOP: u64 = 1_000_000;
 
-/// Compute the exact distribution of differences after some rounds
+/// Compute the exact distribution of differences after some rounds, or count an approximate one
 ///
 /// For each round it prints the accuracy of the best verdict on a pair's difference alone, and for the last one the
-/// likeliest differences. Round keys count as independent. With a block of 32 bits, later rounds take 16 GiB.
+/// likeliest differences. Rounds count as independent. With a block of 32 bits, later rounds take 16 GiB.
 /// To score pairs with the table, give `table` or `averaged-table` to `eval` or `classify`.
 #[derive(clap::Args)]
 pub struct Table {
@@ -32,6 +35,8 @@ pub struct Table {
     json: bool,
     #[command(flatten)]
     pairs: PairFlags,
+    #[command(flatten)]
+    approximate: ApproximateFlags,
 }
 
 /// What one round gave.
@@ -47,6 +52,9 @@ type Listed = Vec<(String, f64)>;
 impl Table {
     pub fn run(self) -> Result<()> {
         let setting = Setting::new(&self.pairs.request()?)?;
+        if let Some(mask) = &self.approximate.mask {
+            return self.approximate.run(mask, &setting, self.memory.bytes(), self.json);
+        }
         if setting.random_class() != RandomClass::RandomPlaintext {
             bail!(
                 "masking keeps a pair's difference, so a table of differences cannot tell masked pairs from real ones"

@@ -1,0 +1,168 @@
+//! What every experiment has to hand: a device, sizes, and the models and settings to work on.
+
+use super::PaperError;
+use crate::device::Device;
+use crate::distinguisher::Distinguisher;
+use crate::evaluation::{Tally, evaluate};
+use crate::model::{BuiltIn, Model};
+use crate::pairs::{Purpose, Setting, SettingRequest, Stream};
+use crate::training::{Checkpoint, Course, Plan, Run, Stage};
+use std::cell::RefCell;
+use std::ops::ControlFlow;
+use std::rc::Rc;
+
+/// Steps between two words of progress.
+const SPELL: u64 = 64;
+/// A quick run's exact tables stay small.
+const QUICK_MEMORY: u64 = 1 << 28;
+
+/// What the engine cannot do by itself.
+pub trait Host {
+    /// From any fixed moment.
+    fn seconds(&self) -> f64;
+    fn progress(&self, activity: &str, done: u64, total: u64);
+    fn built_in(&self, model: BuiltIn) -> Option<Model>;
+}
+
+/// A distinguisher under study.
+#[derive(Clone)]
+pub struct Subject {
+    pub name: String,
+    pub setting: Setting,
+    pub distinguisher: Rc<dyn Distinguisher>,
+    /// For one pair, if it is a network.
+    pub multiplications: Option<usize>,
+}
+
+pub struct Lab<'a> {
+    pub host: &'a dyn Host,
+    pub device: Device,
+    /// That a table may take.
+    pub memory: u64,
+    pub seed: u64,
+    /// With small sizes, and no full table.
+    pub quick: bool,
+    /// In place of the paper's networks and their settings.
+    pub subject: Option<Subject>,
+    /// In place of the paper's cipher, rounds or difference.
+    pub setting: SettingRequest,
+    /// In place of the paper's mask for the approximate table.
+    pub mask: Option<String>,
+    /// Networks that one experiment found or trained, for the next.
+    pub found: RefCell<Vec<Subject>>,
+}
+
+impl<'a> Lab<'a> {
+    /// For the paper's own experiments, at full size.
+    pub fn new(host: &'a dyn Host, device: Device, memory: u64) -> Self {
+        Self {
+            host,
+            device,
+            memory,
+            seed: 0,
+            quick: false,
+            subject: None,
+            setting: SettingRequest::default(),
+            mask: None,
+            found: RefCell::default(),
+        }
+    }
+
+    /// A tenth of it, in a quick run.
+    pub(super) fn size(&self, full: u64) -> u64 {
+        if self.quick { full / 10 } else { full }
+    }
+
+    /// That an exact table may take.
+    pub(super) fn table_memory(&self) -> u64 {
+        if self.quick { self.memory.min(QUICK_MEMORY) } else { self.memory }
+    }
+
+    /// The subject's, or else one for each of these rounds unless others were asked for.
+    pub(super) fn settings(&self, rounds: &[usize]) -> Result<Vec<Setting>, PaperError> {
+        let setting = |&rounds: &usize| Setting::new(&SettingRequest { rounds: Some(rounds), ..self.setting.clone() });
+        let settings = match (&self.subject, self.setting.rounds) {
+            (Some(subject), _) => vec![subject.setting.clone()],
+            (None, Some(rounds)) => vec![setting(&rounds)?],
+            (None, None) => rounds.iter().map(setting).collect::<Result<_, _>>()?,
+        };
+        settings[0].whole_difference()?;
+        if settings[0].random_class() != Default::default() {
+            return Err(PaperError::Misfit("real pairs against random ones, not masked ones".into()));
+        }
+        Ok(settings)
+    }
+
+    pub(super) fn setting(&self, rounds: usize) -> Result<Setting, PaperError> {
+        Ok(self.settings(&[rounds])?.remove(0))
+    }
+
+    /// The one that was given; or a built-in network for the setting, Gohr's shape first; or one that is trained now.
+    pub(super) async fn subject(&self, setting: &Setting) -> Result<Subject, PaperError> {
+        if let Some(subject) = &self.subject {
+            return Ok(subject.clone());
+        }
+        if let Some(subject) = self.found.borrow().iter().find(|subject| subject.setting.has_pairs_of(setting)) {
+            return Ok(subject.clone());
+        }
+        let subject = self.find_or_train(setting).await?;
+        self.found.borrow_mut().push(subject.clone());
+        Ok(subject)
+    }
+
+    async fn find_or_train(&self, setting: &Setting) -> Result<Subject, PaperError> {
+        let models = BuiltIn::ALL.iter().filter_map(|&name| Some((name.name(), self.host.built_in(name)?)));
+        let fitting = models.filter(|(_, model)| model.setting.has_pairs_of(setting));
+        match fitting.min_by_key(|(name, _)| !name.ends_with("-gohr")) {
+            Some((name, model)) => self.network(name, &model),
+            None => {
+                let stage = Stage { setting: setting.request(), samples: self.size(10_000_000), ..Stage::default() };
+                self.network("a new network", &self.train(stage, None).await?.0)
+            }
+        }
+    }
+
+    pub(super) fn network(&self, name: &str, model: &Model) -> Result<Subject, PaperError> {
+        Ok(Subject {
+            name: name.into(),
+            setting: model.setting.clone(),
+            distinguisher: self.device.distinguisher(&model.network, model.setting.inputs())?.into(),
+            multiplications: Some(model.network.architecture().layout().multiplications()),
+        })
+    }
+
+    /// From a model's weights or from random ones. Gives the model with the tally of its test.
+    pub(super) async fn train(&self, stage: Stage, start: Option<Model>) -> Result<(Model, Tally), PaperError> {
+        let stage = Stage { seed: self.seed, test: self.size(1_000_000), ..stage };
+        let course = match start {
+            Some(start) => Course::new(vec![stage], false, Some((Default::default(), start)), Vec::new())?,
+            None => Plan::new(stage)?.try_into()?,
+        };
+        let mut run = Run::new(Checkpoint::start(course)?, &self.device, self.memory).await?;
+        let (batch, mut test) = (run.plan().stage().batch, Tally::default());
+        while !run.is_done() {
+            run.advance(SPELL).await?;
+            self.host.progress("training", run.done() * batch, run.plan().steps() * batch);
+        }
+        let watch = |tally: &Tally| {
+            test = *tally;
+            ControlFlow::Continue(())
+        };
+        let model = run.test(watch).await?.expect("nothing stops the test");
+        Ok((model, test))
+    }
+
+    pub(super) fn stream(&self, setting: &Setting) -> Stream {
+        Stream::new(setting, self.seed, Purpose::Test)
+    }
+
+    /// On a million fresh pairs.
+    pub(super) async fn test(&self, distinguisher: &dyn Distinguisher, setting: &Setting) -> Result<Tally, PaperError> {
+        let samples = self.size(1_000_000);
+        let watch = |tally: &Tally| {
+            self.host.progress("testing", tally.samples(), samples);
+            ControlFlow::Continue(())
+        };
+        Ok(evaluate(distinguisher, &self.stream(setting), samples, watch).await?)
+    }
+}
