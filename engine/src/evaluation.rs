@@ -108,6 +108,16 @@ impl From<Tally> for Evaluation {
     }
 }
 
+/// The first `samples` of a stream, in parts that suit the distinguisher: where each starts, and its length.
+pub fn spells(
+    distinguisher: &dyn Distinguisher,
+    stream: &Stream,
+    samples: u64,
+) -> impl Iterator<Item = (u64, usize)> + use<> {
+    let size = distinguisher.appetite().div_ceil(stream.width());
+    (0..samples).step_by(size).map(move |first| (first, (samples - first).min(size as u64) as usize))
+}
+
 /// Tallies the first `samples` of a stream. `watch` sees the tally so far, and may end the work early.
 pub async fn evaluate(
     distinguisher: &dyn Distinguisher,
@@ -115,12 +125,13 @@ pub async fn evaluate(
     samples: u64,
     mut watch: impl FnMut(&Tally) -> ControlFlow<()>,
 ) -> Result<Tally, DeviceError> {
+    assert_eq!(distinguisher.width(), stream.width());
     let mut tally = Tally::default();
-    for first in (0..samples).step_by(distinguisher.appetite()) {
-        let count = (samples - first).min(distinguisher.appetite() as u64);
-        tally += distinguisher.tally(stream, first, count as usize).await?;
-        if tally.samples() != first + count {
-            return Err(DeviceError::Failed(format!("it counted {} of {} samples", tally.samples(), first + count)));
+    for (first, count) in spells(distinguisher, stream, samples) {
+        tally += distinguisher.tally(stream, first, count).await?;
+        let drawn = first + count as u64;
+        if tally.samples() != drawn {
+            return Err(DeviceError::Failed(format!("it counted {} of {drawn} samples", tally.samples())));
         }
         if watch(&tally).is_break() {
             break;
@@ -134,6 +145,7 @@ pub async fn evaluate(
 pub struct Agreement {
     /// How many pairs got each two verdicts, `[first's][second's]`, where 1 is real.
     pub verdicts: [[u64; 2]; 2],
+    pub both_right: u64,
     pub tallies: [Tally; 2],
 }
 
@@ -145,13 +157,17 @@ impl Agreement {
         samples: u64,
         mut watch: impl FnMut(&Tally),
     ) -> Result<Self, DeviceError> {
-        let (mut agreement, appetite) = (Self::default(), both[0].appetite().max(both[1].appetite()));
-        for first in (0..samples).step_by(appetite) {
-            let Samples { labels, pairs } = stream.draw_many(first, (samples - first).min(appetite as u64) as usize);
+        let (mut agreement, hungrier) = (Self::default(), both[usize::from(both[1].appetite() > both[0].appetite())]);
+        for (first, count) in spells(hungrier, stream, samples) {
+            let Samples { labels, pairs } = stream.draw_many(first, count);
             let logits = [both[0].logits(&pairs).await?, both[1].logits(&pairs).await?];
             for (&first, &second) in logits[0].iter().zip(&logits[1]) {
                 agreement.verdicts[usize::from(is_real(first))][usize::from(is_real(second))] += 1;
             }
+            let verdicts = logits[0].iter().zip(&logits[1]).zip(&labels);
+            let is_right = |logit: &f32, label: &u32| is_real(*logit) == (*label == 1);
+            agreement.both_right +=
+                verdicts.filter(|((a, b), label)| is_right(a, label) && is_right(b, label)).count() as u64;
             agreement.tallies.iter_mut().zip(logits).for_each(|(tally, logits)| *tally += Tally::of(&logits, &labels));
             watch(&agreement.tallies[0]);
         }

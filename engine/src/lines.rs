@@ -88,6 +88,13 @@ pub fn dot<S: Simd>(simd: S, left: &[Line], right: &[Line]) -> f32 {
     sum.reduce_sum()
 }
 
+#[inline(always)]
+pub fn add_scaled(sums: &mut [f32], terms: &[f32], factor: f32) {
+    for (sum, term) in sums.iter_mut().zip(terms) {
+        *sum += factor * term;
+    }
+}
+
 /// Hints that this address will be read soon. Stable Rust has a prefetch for x86 alone.
 #[inline(always)]
 pub fn prefetch(_address: usize) {

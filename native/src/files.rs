@@ -1,12 +1,13 @@
 //! Reads what a flag names: a file where there is one, and otherwise something built in.
 
+use crate::tables::MemoryFlag;
 use crate::terminal::note_field;
 use anyhow::{Context, Result, bail};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use engine::cipher::{Cipher, MAX_SOURCE_BYTES};
-use engine::model::{BuiltIn, Model};
-use engine::table::ApproximateTable;
+use engine::model::{BuiltIn, Model, Stored};
 use engine::training::{Checkpoint, Recipe};
+use std::borrow::Cow;
 use std::fs::File;
 use std::io::Read;
 use std::path::Path;
@@ -42,54 +43,42 @@ pub fn read(path: &Path, limit: usize) -> Result<Vec<u8>> {
     Ok(bytes)
 }
 
-fn text(bytes: &[u8]) -> Result<String> {
+pub fn text(bytes: &[u8]) -> Result<String> {
     let mut text = Vec::new();
     decoded(bytes).read_to_end(&mut text)?;
     Ok(String::from_utf8_lossy(&text).into())
 }
 
-/// A model, and where it came from.
-pub struct Loaded {
-    pub model: Model,
+/// A model's file, or a built-in model's.
+pub struct Found<'a> {
+    name: &'a Path,
     pub built_in: Option<BuiltIn>,
-    /// Of its file.
-    pub bytes: Vec<u8>,
+    pub bytes: Cow<'static, [u8]>,
 }
 
-impl Loaded {
-    pub fn new(name: &Path) -> Result<Self> {
+impl<'a> Found<'a> {
+    /// Of any kind.
+    pub fn model(name: &'a Path) -> Result<Self> {
+        Self::new(name, Stored::MAX_BYTES)
+    }
+
+    pub fn new(name: &'a Path, limit: usize) -> Result<Self> {
         if is_file(name) {
-            let bytes = read(name, Model::MAX_BYTES)?;
-            let model = Model::from_bytes(&bytes).with_context(|| format!("cannot use {}", name.display()))?;
-            return Ok(Self { model, built_in: None, bytes });
+            return Ok(Self { name, built_in: None, bytes: read(name, limit)?.into() });
         }
         let Some(built_in) = name.to_str().and_then(BuiltIn::named) else {
             bail!("there is no model file {}, and the built-in models are {}", name.display(), BuiltIn::list());
         };
-        let model = built_in.model()?;
-        Ok(Self { bytes: model.to_bytes(), model, built_in: Some(built_in) })
+        Ok(Self { name, built_in: Some(built_in), bytes: built_in.bytes().into() })
     }
-}
 
-/// What a model's file can hold.
-pub enum Stored {
-    Network(Model),
-    Approximate(ApproximateTable),
-}
+    pub fn network(&self) -> Result<Model> {
+        Model::from_bytes(&self.bytes).with_context(|| format!("cannot use {}", self.name.display()))
+    }
 
-impl Stored {
-    /// With its file. A table may take `memory` bytes.
-    pub fn new(name: &Path, memory: u64) -> Result<(Self, Vec<u8>)> {
-        if !is_file(name) {
-            return Loaded::new(name).map(|Loaded { model, bytes, .. }| (Self::Network(model), bytes));
-        }
-        let (bytes, context) = (read(name, ApproximateTable::MAX_BYTES)?, || format!("cannot use {}", name.display()));
-        let stored = if ApproximateTable::could_be(&bytes) {
-            Self::Approximate(ApproximateTable::from_bytes(&bytes, memory).with_context(context)?)
-        } else {
-            Self::Network(Model::from_bytes(&bytes).with_context(context)?)
-        };
-        Ok((stored, bytes))
+    pub fn stored(&self, memory: &MemoryFlag) -> Result<Stored> {
+        Stored::from_bytes(&self.bytes, || memory.bytes())
+            .with_context(|| format!("cannot use {}", self.name.display()))
     }
 }
 
@@ -117,23 +106,19 @@ pub fn cipher(name: &str, folder: &Path) -> Result<Cipher> {
 
 /// A recipe, or the one that a model carries.
 pub fn recipe(name: &Path) -> Result<Recipe> {
-    let context = || format!("cannot use {}", name.display());
-    let model = if is_file(name) {
-        let bytes = read(name, Model::MAX_BYTES)?;
-        if !Model::could_be(&bytes) {
-            return Recipe::parse(&text(&bytes)?).with_context(context);
-        }
-        Model::from_bytes(&bytes).with_context(context)?
-    } else if let Some(recipe) = name.to_str().and_then(Recipe::built_in) {
-        return Ok(recipe);
-    } else if let Some(built_in) = name.to_str().and_then(BuiltIn::named) {
-        built_in.model()?
-    } else {
+    if !is_file(name) && name.to_str().and_then(BuiltIn::named).is_none() {
         let names = Recipe::BUILT_IN.map(|(name, _)| name).join(", ");
-        bail!(
-            "there is no recipe file {}; the built-in recipes are {names}, and a model's name gives its own",
-            name.display()
-        );
-    };
+        return name.to_str().and_then(Recipe::built_in).with_context(|| {
+            format!(
+                "there is no recipe file {}; the built-in recipes are {names}, and a model's name gives its own",
+                name.display()
+            )
+        });
+    }
+    let found = Found::new(name, Model::MAX_BYTES)?;
+    if !Model::could_be(&found.bytes) {
+        return Recipe::parse(&text(&found.bytes)?).with_context(|| format!("cannot use {}", name.display()));
+    }
+    let model = found.network()?;
     Recipe::of(&model.origin).with_context(|| format!("{} was imported, and carries no recipe", name.display()))
 }

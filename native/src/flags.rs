@@ -2,11 +2,12 @@
 
 use crate::files;
 use crate::terminal::note_field;
-use anyhow::Result;
+use anyhow::{Result, bail};
 use clap::{Args, ValueEnum};
 use engine::device::{Choice, Device};
-use engine::network::{Architecture, Padding, Shape};
-use engine::pairs::{RandomClass, SettingRequest};
+use engine::distinguisher::{Distinguisher, Rule};
+use engine::network::{Activation, Architecture, Padding, Shape};
+use engine::pairs::{RandomClass, Setting, SettingRequest};
 use std::path::Path;
 
 /// The setting's flags that say which pairs are real and which are not.
@@ -41,6 +42,39 @@ impl PairFlags {
     }
 }
 
+#[derive(Args)]
+pub struct BatchFlags {
+    /// Give one verdict on each so many pairs in a row
+    #[arg(long = "pairs", value_name = "B", value_parser = count)]
+    size: Option<u64>,
+    /// How the verdict on a batch is made: the sum of its log-odds, or the mean or median of its scores [default: sum]
+    #[arg(long, value_name = "RULE", requires = "size")]
+    combine: Option<Rule>,
+}
+
+impl BatchFlags {
+    pub fn rule(&self) -> Rule {
+        self.combine.unwrap_or_default()
+    }
+
+    /// None where each pair gets its own verdict.
+    pub fn size(&self, distinguisher: &dyn Distinguisher) -> Result<Option<usize>> {
+        let (own, most) = (distinguisher.width(), Setting::MAX_PAIRS_PER_KEY);
+        match self.size.map(|size| size as usize) {
+            Some(size) if size > most => bail!("a batch has {size} pairs, and the limit is {most}"),
+            size if own == 1 => Ok(size),
+            size if size.is_none_or(|size| size == own) && self.combine.is_none() => Ok(Some(own)),
+            _ => bail!("this network reads {own} pairs at once, so it takes no --combine and no other --pairs"),
+        }
+    }
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum StemFlag {
+    Relu,
+    Heaviside,
+}
+
 #[derive(Clone, Copy, ValueEnum)]
 enum PaddingFlag {
     Zero,
@@ -68,6 +102,12 @@ pub struct ShapeFlags {
     /// Widths of the dense layers, such as 64,64
     #[arg(long, value_name = "N,...", value_delimiter = ',')]
     head: Option<Vec<usize>>,
+    /// The first layer's activation
+    #[arg(long, ignore_case = true)]
+    stem: Option<StemFlag>,
+    /// Read so many pairs at once, with 3 by 3 convolutions. Samples are then such batches
+    #[arg(long = "pairs", value_name = "B")]
+    rows: Option<usize>,
 }
 
 impl ShapeFlags {
@@ -83,6 +123,11 @@ impl ShapeFlags {
                 PaddingFlag::Circular => Padding::Circular,
             }),
             head: self.head.clone().unwrap_or(base.head),
+            stem: self.stem.map_or(base.stem, |stem| match stem {
+                StemFlag::Relu => Activation::Relu,
+                StemFlag::Heaviside => Activation::Heaviside,
+            }),
+            pairs: self.rows.unwrap_or(base.pairs),
         }
     }
 }

@@ -5,6 +5,7 @@ mod files;
 mod flags;
 mod output;
 mod progress;
+mod reports;
 mod rows;
 mod scorer;
 mod signals;

@@ -4,7 +4,7 @@ use crate::terminal::{field, note};
 use anyhow::Result;
 use engine::distinguisher::Distinguisher;
 use engine::evaluation::{Evaluation, Tally, evaluate};
-use engine::pairs::{Purpose, Setting, Stream};
+use engine::pairs::Stream;
 use engine::training::{Progress, Run};
 use indicatif::{ProgressBar, ProgressStyle};
 use std::ops::ControlFlow;
@@ -68,14 +68,14 @@ impl Drop for Meter {
     }
 }
 
-/// Measures a distinguisher on the test stream of a setting.
-pub fn test(distinguisher: &dyn Distinguisher, setting: &Setting, seed: u64, samples: u64) -> Result<Evaluation> {
-    let (stream, mut meter) = (Stream::new(setting, seed, Purpose::Test), Meter::new(samples));
+/// Measures a distinguisher.
+pub fn test(distinguisher: &dyn Distinguisher, stream: &Stream, samples: u64) -> Result<Evaluation> {
+    let mut meter = Meter::new(samples);
     let watch = |tally: &Tally| {
         meter.update_test(tally);
         ControlFlow::Continue(())
     };
-    Ok(pollster::block_on(evaluate(distinguisher, &stream, samples, watch))?.into())
+    Ok(pollster::block_on(evaluate(distinguisher, stream, samples, watch))?.into())
 }
 
 /// Cuts a run into spells of about the same time, whatever the device.

@@ -1,15 +1,14 @@
-//! What commands score pairs with: a network, an exact table or an approximate one.
+//! What commands score pairs with: a network, an exact table, an approximate one or an M-ODT model.
 
-use crate::files::{self, Stored};
+use crate::files::{self, Found};
 use crate::flags::{DeviceFlag, count};
 use crate::tables::{self, MemoryFlag};
 use crate::terminal::note_field;
 use anyhow::{Result, bail};
 use engine::device::Device;
-use engine::distinguisher::{Distinguisher, KeyAverage, Keys};
-use engine::model::Model;
+use engine::distinguisher::{Distinguisher, KeyAverage, Keys, Subject};
+use engine::model::Stored;
 use engine::pairs::{Setting, SettingRequest};
-use engine::paper::Subject;
 use engine::table::{Lookup, Table};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
@@ -50,45 +49,52 @@ pub struct Scorer {
 impl Opener<'_> {
     /// For the model's own setting with these changes. It says what it opens.
     pub fn open(&self, model: &Path, changes: SettingRequest) -> Result<Scorer> {
-        // Reports get shared, so the folder is left out.
-        let name = model.file_name().unwrap_or_default().to_string_lossy().into();
-        let subject = |distinguisher: Box<dyn Distinguisher>, setting| Subject {
-            name,
-            setting,
-            distinguisher: distinguisher.into(),
-            multiplications: None,
+        let Some(lookup) = model.to_str().and_then(Lookup::named).filter(|_| !files::is_file(model)) else {
+            return self.stored(model, &Found::model(model)?.stored(self.memory)?, changes);
         };
-        let as_it_is = || {
-            if self.average_keys.is_some() {
-                bail!("--average-keys is for networks; tables have their own average")
-            } else {
-                Ok(())
-            }
-        };
-        if let Some(lookup) = model.to_str().and_then(Lookup::named).filter(|_| !files::is_file(model)) {
-            let setting = as_it_is().and_then(|()| Ok(Setting::new(&changes)?))?;
-            let (distinguisher, device) = self.exact(lookup, &setting)?;
-            return Ok(Scorer { subject: subject(distinguisher, setting.clone()), own_setting: setting, device });
+        self.refuse_averaging()?;
+        let setting = Setting::new(&changes)?;
+        let (distinguisher, device) = self.exact(lookup, &setting)?;
+        let subject = Subject { name: lookup.name().into(), setting, distinguisher: distinguisher.into(), model: None };
+        Ok(Scorer { own_setting: subject.setting.clone(), subject, device })
+    }
+
+    /// For the pairs of another model.
+    pub fn beside(&self, model: &Path, setting: &Setting) -> Result<Subject> {
+        Ok(self.open(model, SettingRequest { inputs: None, pairs_per_key: None, ..setting.request() })?.subject)
+    }
+
+    pub fn stored(&self, name: &Path, stored: &Stored, changes: SettingRequest) -> Result<Scorer> {
+        files::note_model(name);
+        let network = if let Stored::Network(model) = stored { Some(model.network.architecture()) } else { None };
+        if network.is_none_or(|network| network.shape.pairs > 1) {
+            self.refuse_averaging()?;
         }
-        let (stored, _) = Stored::new(model, self.memory.bytes())?;
-        files::note_model(model);
-        let (own_setting, setting, distinguisher, device, multiplications) = match stored {
-            Stored::Network(Model { setting: own, network, .. }) => {
-                let rounds = Some(own.rounds() + usize::from(self.average_keys.is_some()));
-                let setting =
-                    changed(&own, own.with(SettingRequest { rounds, ..SettingRequest::default() })?, changes)?;
-                let device = self.device.open(network.architecture(), None)?;
-                let distinguisher = self.averaged(device.distinguisher(&network, setting.inputs())?, &setting)?;
-                (own, setting, distinguisher, device, Some(network.architecture().layout().multiplications()))
-            }
-            Stored::Approximate(table) => {
-                let (own, device) = (table.design().setting.clone(), Device::cpu());
-                let setting = as_it_is().and_then(|()| changed(&own, own.clone(), changes))?;
-                note_field("device", &device);
-                (own, setting, Rc::new(table).distinguisher(&device)?, device, None)
-            }
+        let own = stored.setting();
+        let rounds = Some(own.rounds() + usize::from(self.average_keys.is_some()));
+        let setting = changed(own, own.with(SettingRequest { rounds, ..SettingRequest::default() })?, changes)?;
+        let device = match network {
+            Some(network) => Device::open(self.device.device)?.fitted(network, None),
+            None => Device::cpu(),
         };
-        Ok(Scorer { subject: Subject { multiplications, ..subject(distinguisher, setting) }, own_setting, device })
+        note_field("device", &device);
+        // Reports get shared, so the folder is left out.
+        let mut subject =
+            Subject { setting, ..stored.subject(&name.file_name().unwrap_or_default().to_string_lossy(), &device)? };
+        if let Some(keys) = self.average_keys {
+            let Subject { setting, distinguisher, .. } = &subject;
+            let average = KeyAverage::new(distinguisher.clone(), setting.cipher(), setting.rounds(), Keys::UpTo(keys))?;
+            note_field("average", format_args!("over {} keys of round {}", average.keys(), setting.rounds()));
+            subject = Subject { distinguisher: Rc::new(average), model: None, ..subject };
+        }
+        Ok(Scorer { subject, own_setting: own.clone(), device })
+    }
+
+    fn refuse_averaging(&self) -> Result<()> {
+        if self.average_keys.is_some() {
+            bail!("--average-keys is for networks on one pair; tables have their own average");
+        }
+        Ok(())
     }
 
     fn exact(&self, lookup: Lookup, setting: &Setting) -> Result<(Box<dyn Distinguisher>, Device)> {
@@ -101,13 +107,6 @@ impl Opener<'_> {
             tables::advance(&mut table, rounds)?;
         }
         Ok((Rc::new(table).distinguisher(setting.rounds())?, device))
-    }
-
-    fn averaged(&self, network: Box<dyn Distinguisher>, setting: &Setting) -> Result<Box<dyn Distinguisher>> {
-        let Some(keys) = self.average_keys else { return Ok(network) };
-        let average = KeyAverage::new(network, setting.cipher(), setting.rounds(), Keys::UpTo(keys))?;
-        note_field("average", format_args!("over {} keys of round {}", average.keys(), setting.rounds()));
-        Ok(Box::new(average))
     }
 }
 

@@ -9,7 +9,7 @@ use sysinfo::{ProcessRefreshKind, ProcessesToUpdate, System};
 
 const GIB: f64 = (1 << 30) as f64;
 
-#[derive(clap::Args)]
+#[derive(clap::Args, Default)]
 pub struct MemoryFlag {
     /// The most memory that an exact table may take [default: what is free]
     #[arg(long, value_name = "GIB", value_parser = gibibytes)]

@@ -5,6 +5,7 @@ mod checkpoints;
 mod ciphers;
 mod classify;
 mod devices;
+mod explain;
 mod import;
 mod lab;
 mod page;

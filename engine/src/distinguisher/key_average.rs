@@ -8,6 +8,7 @@ use crate::lines::pieces;
 use crate::pairs::{Pairs, random_words};
 use crate::program::{Builder, Program, Runner};
 use rayon::prelude::*;
+use std::rc::Rc;
 
 const MAX_KEY_BITS: usize = 20;
 /// Pairs on which a key bit must change nothing, to be left out.
@@ -31,7 +32,7 @@ pub enum KeyAverageError {
 }
 
 pub struct KeyAverage {
-    inner: Box<dyn Distinguisher>,
+    inner: Rc<dyn Distinguisher>,
     /// From a pair and a round key to the pair before that round.
     undo: Runner,
     /// By column.
@@ -44,7 +45,7 @@ impl KeyAverage {
 
     /// For pairs after `rounds`, from a distinguisher for the round before.
     pub fn new(
-        inner: Box<dyn Distinguisher>,
+        inner: Rc<dyn Distinguisher>,
         cipher: &Cipher,
         rounds: usize,
         keys: Keys,

@@ -1,8 +1,12 @@
 //! All that evaluation and the page know of a model.
 
+mod batches;
 mod key_average;
+mod subject;
 
+pub use batches::Rule;
 pub use key_average::{KeyAverage, KeyAverageError, Keys};
+pub use subject::Subject;
 
 use crate::device::Pending;
 use crate::evaluation::Tally;
@@ -10,7 +14,13 @@ use crate::pairs::{Pairs, Stream};
 
 /// Maps pairs to the natural log of the odds that they are real.
 pub trait Distinguisher {
+    /// One for each [`Self::width`] pairs, which must all be there.
     fn logits<'a>(&'a self, pairs: &'a Pairs) -> Pending<'a, Vec<f32>>;
+
+    /// How many pairs in a row get one verdict.
+    fn width(&self) -> usize {
+        1
+    }
 
     /// Counts the verdicts on `count` samples from `first` on. Fast paths make them where they use them.
     fn tally<'a>(&'a self, stream: &'a Stream, first: u64, count: usize) -> Pending<'a, Tally> {

@@ -51,10 +51,21 @@ impl BuiltIn {
         format!("models/{}.safetensors", self.0)
     }
 
+    /// As its name has them.
+    pub fn rounds(self) -> usize {
+        let rounds = self.0.split('-').find_map(|part| part.strip_suffix('r')?.parse().ok());
+        rounds.expect("each name has its rounds")
+    }
+
+    #[cfg(not(target_family = "wasm"))]
+    pub fn bytes(self) -> &'static [u8] {
+        FILES[Self::ALL.iter().position(|&model| model == self).expect("only `ALL` makes these")]
+    }
+
+    /// Where it is a network.
     #[cfg(not(target_family = "wasm"))]
     pub fn model(self) -> Result<super::Model, super::ModelError> {
-        let index = Self::ALL.iter().position(|&model| model == self).expect("only `ALL` makes these");
-        super::Model::from_bytes(FILES[index])
+        super::Model::from_bytes(self.bytes())
     }
 }
 
@@ -67,23 +78,30 @@ impl std::fmt::Display for BuiltIn {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::model::Stored;
     use crate::training::{Course, Recipe};
 
     #[test]
     fn each_opens_with_the_rounds_in_its_name_and_a_test_result() {
         for built_in in BuiltIn::ALL {
-            let model = built_in.model().unwrap();
-            assert!(built_in.name().contains(&format!("-{}r", model.setting.rounds())), "{built_in}");
-            assert!(model.test.is_some_and(|test| test.significant), "{built_in}");
+            let stored = Stored::from_bytes(built_in.bytes(), || 0).unwrap();
+            assert_eq!(built_in.rounds(), stored.setting().rounds(), "{built_in}");
+            assert!(stored.test().is_some_and(|test| test.significant), "{built_in}");
         }
     }
 
     #[test]
-    fn each_is_small_and_its_recipe_needs_no_other_file() {
-        for (built_in, file) in BuiltIn::ALL.iter().zip(FILES) {
-            let recipe = Recipe::of(&built_in.model().unwrap().origin).unwrap();
-            assert!(file.len() < 1_000_000 && recipe.from.is_none(), "{built_in}");
-            Course::new(recipe.stages(None).unwrap(), false, None, Vec::new()).unwrap();
+    fn each_is_small_and_a_network_s_recipe_needs_no_other_file() {
+        for built_in in BuiltIn::ALL {
+            assert!(
+                built_in.bytes().len() < if built_in.model().is_ok() { 1_000_000 } else { 3_000_000 },
+                "{built_in}"
+            );
+            if let Ok(model) = built_in.model() {
+                let recipe = Recipe::of(&model.origin).unwrap();
+                assert!(recipe.from.is_none(), "{built_in}");
+                Course::new(recipe.stages(None).unwrap(), false, None, Vec::new()).unwrap();
+            }
         }
     }
 }

@@ -7,6 +7,7 @@ mod keras;
 mod link;
 mod origin;
 mod packed;
+mod stored;
 
 pub use built_in::BuiltIn;
 pub use container::{FileError, sha256};
@@ -15,6 +16,7 @@ pub use keras::ImportError;
 pub use link::{Address, Link, LinkError, Source};
 pub use origin::{Origin, Parent, Record};
 pub use packed::Packed;
+pub use stored::{Stored, StoredError};
 
 use crate::evaluation::Evaluation;
 use crate::network::{Architecture, ArchitectureError, Network};

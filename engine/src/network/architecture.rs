@@ -14,6 +14,34 @@ pub enum Padding {
     Circular,
 }
 
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Activation {
+    #[default]
+    Relu,
+    /// 1 above zero, and else 0. It has no gradient, so training takes its slope to be 1 from -1 to 1.
+    Heaviside,
+}
+
+impl Activation {
+    #[inline(always)]
+    pub fn of(self, sum: f32) -> f32 {
+        if self == Self::Relu { sum.max(0.0) } else { f32::from(sum > 0.0) }
+    }
+
+    /// The slope is 1 between these, and 0 elsewhere.
+    #[inline(always)]
+    pub fn gate(self) -> [f32; 2] {
+        if self == Self::Relu { [0.0, f32::INFINITY] } else { [-1.0, 1.0] }
+    }
+
+    #[inline(always)]
+    pub fn slope(self, sum: f32) -> f32 {
+        let [low, high] = self.gate();
+        f32::from(low < sum && sum < high)
+    }
+}
+
 /// The part of an architecture that a recipe chooses. The default is Gohr's, with one block.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -27,11 +55,27 @@ pub struct Shape {
     pub padding: Padding,
     /// Widths of the dense layers.
     pub head: Vec<usize>,
+    /// Of the first layer.
+    #[serde(skip_serializing_if = "is_relu")]
+    pub stem: Activation,
+    /// That the network reads at once, and gives one verdict on. With more than one, they are the rows of a grid,
+    /// and a block's convolutions are 3 by 3.
+    #[serde(skip_serializing_if = "is_one")]
+    pub pairs: usize,
+}
+
+fn is_relu(activation: &Activation) -> bool {
+    *activation == Activation::Relu
+}
+
+fn is_one(pairs: &usize) -> bool {
+    *pairs == 1
 }
 
 impl Default for Shape {
     fn default() -> Self {
-        Self { depth: 1, filters: 32, kernel: 3, dilation: 1, padding: Padding::Zero, head: vec![64, 64] }
+        let (padding, stem) = (Padding::Zero, Activation::Relu);
+        Self { depth: 1, filters: 32, kernel: 3, dilation: 1, padding, head: vec![64, 64], stem, pairs: 1 }
     }
 }
 
@@ -53,9 +97,11 @@ pub enum ArchitectureError {
     OutOfRange { what: &'static str, value: usize, allowed: RangeInclusive<usize> },
     #[error("kernel is {0}, but must be odd, so that it has a centre")]
     EvenKernel(usize),
+    #[error("a network on several pairs has kernel 3 and dilation 1")]
+    Grid,
     #[error("batch norm's epsilon is {0}, but must be above 0 and at most 1")]
     Epsilon(f32),
-    #[error("the network has {0} weights, and the limit is {MAX_VALUES}; use fewer filters or a narrower head")]
+    #[error("the network has {0} weights or more, and the limit is {MAX_VALUES}; use fewer filters or a narrower head")]
     TooLarge(u64),
     #[error("the architecture has {expected} weights, but there are {found}")]
     WrongCount { expected: usize, found: usize },
@@ -71,7 +117,7 @@ impl Architecture {
     }
 
     pub fn validate(&self) -> Result<(), ArchitectureError> {
-        let Shape { depth, filters, kernel, dilation, ref head, .. } = self.shape;
+        let Shape { depth, filters, kernel, dilation, ref head, pairs, .. } = self.shape;
         let sizes = [
             ("the width of an input word", self.positions, 1..=64),
             ("the number of input words", self.words, 1..=64),
@@ -79,6 +125,7 @@ impl Architecture {
             ("filters", filters, 1..=512),
             ("kernel", kernel, 1..=31),
             ("dilation", dilation, 1..=63),
+            ("the number of pairs", pairs, 1..=256),
             ("the number of dense layers", head.len(), 1..=8),
         ];
         let widths = head.iter().map(|&width| ("the width of a dense layer", width, 1..=4096));
@@ -87,6 +134,14 @@ impl Architecture {
         }
         if kernel.is_multiple_of(2) {
             return Err(ArchitectureError::EvenKernel(kernel));
+        }
+        if pairs > 1 && (kernel, dilation) != (3, 1) {
+            return Err(ArchitectureError::Grid);
+        }
+        // Before the layout, whose sums could overflow where a usize has 32 bits.
+        let first_dense = (pairs * self.positions * filters) as u64 * head[0] as u64;
+        if first_dense > MAX_VALUES as u64 {
+            return Err(ArchitectureError::TooLarge(first_dense));
         }
         if !(self.epsilon > 0.0 && self.epsilon <= 1.0) {
             return Err(ArchitectureError::Epsilon(self.epsilon));
@@ -98,18 +153,20 @@ impl Architecture {
     }
 
     pub fn layout(&self) -> Layout {
-        let Shape { depth, filters, kernel, dilation, padding, ref head } = self.shape;
+        let Shape { depth, filters, kernel, dilation, padding, ref head, stem, pairs } = self.shape;
+        let (grid, taps) = (pairs * self.positions, if pairs > 1 { kernel * kernel } else { kernel });
         let mut layers: Vec<Layer> = Vec::new();
-        let mut push = |positions, inputs, outputs, taps, skip| {
+        let mut push = |positions: usize, inputs, outputs, taps, skip| {
             let start = layers.last().map_or(0, |layer| layer.variance().end);
-            layers.push(Layer { positions, inputs, outputs, taps, dilation, padding, skip, start });
+            let (width, activation) = (positions.min(self.positions), if start == 0 { stem } else { Activation::Relu });
+            layers.push(Layer { positions, width, inputs, outputs, taps, dilation, padding, activation, skip, start });
         };
-        push(self.positions, self.words, filters, 1, None);
+        push(grid, self.words, filters, 1, None);
         for block in 0..depth {
-            push(self.positions, filters, filters, kernel, None);
-            push(self.positions, filters, filters, kernel, Some(2 * block));
+            push(grid, filters, filters, taps, None);
+            push(grid, filters, filters, taps, Some(2 * block));
         }
-        let mut inputs = self.positions * filters;
+        let mut inputs = grid * filters;
         for &width in head {
             push(1, inputs, width, 1, None);
             inputs = width;
@@ -122,7 +179,15 @@ impl Architecture {
 /// `4 words of 16 bits, depth 1, 32 filters, kernel 3, head 64,64`
 impl std::fmt::Display for Architecture {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let Self { positions, words, shape: Shape { depth, filters, kernel, dilation, padding, head }, .. } = self;
+        let Self {
+            positions,
+            words,
+            shape: Shape { depth, filters, kernel, dilation, padding, head, stem, pairs },
+            ..
+        } = self;
+        if *pairs > 1 {
+            write!(f, "{pairs} pairs of ")?;
+        }
         let plural = if *words == 1 { "" } else { "s" };
         write!(f, "{words} word{plural} of {positions} bits, depth {depth}, {filters} filters, kernel {kernel}")?;
         if *dilation != 1 {
@@ -130,6 +195,9 @@ impl std::fmt::Display for Architecture {
         }
         if *padding == Padding::Circular {
             f.write_str(", circular padding")?;
+        }
+        if *stem == Activation::Heaviside {
+            f.write_str(", Heaviside stem")?;
         }
         write!(f, ", head {}", head.iter().map(usize::to_string).collect::<Vec<_>>().join(","))
     }
@@ -140,11 +208,14 @@ impl std::fmt::Display for Architecture {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Layer {
     pub positions: usize,
+    /// Positions in a row. Where there are several rows, the taps are three in each of three.
+    pub width: usize,
     pub inputs: usize,
     pub outputs: usize,
     pub taps: usize,
     pub dilation: usize,
     pub padding: Padding,
+    pub activation: Activation,
     /// The layer whose result is added after the ReLU.
     pub skip: Option<usize>,
     /// Where the layer's tensors start in the flat buffer.
@@ -152,13 +223,29 @@ pub struct Layer {
 }
 
 impl Layer {
+    pub fn is_grid(&self) -> bool {
+        self.width < self.positions
+    }
+
     /// The position that `tap` reads for the output at `position`; none in zero padding.
     pub fn source(&self, position: usize, tap: usize) -> Option<usize> {
-        let source = (position + tap * self.dilation) as isize - (self.taps / 2 * self.dilation) as isize;
-        match self.padding {
-            Padding::Zero => usize::try_from(source).ok().filter(|&source| source < self.positions),
-            Padding::Circular => Some(source.rem_euclid(self.positions as isize) as usize),
+        self.source_beside(position, tap, 0)
+    }
+
+    /// The same, so many taps further along its row.
+    pub fn source_beside(&self, position: usize, tap: usize, further: usize) -> Option<usize> {
+        let (mut row, mut tap, mut taps) = (position / self.width, tap, self.taps);
+        if self.is_grid() && taps > 1 {
+            row = (row + tap / 3).checked_sub(1).filter(|row| row * self.width < self.positions)?;
+            (tap, taps) = (tap % 3, 3);
         }
+        let column =
+            (position % self.width + (tap + further) * self.dilation) as isize - (taps / 2 * self.dilation) as isize;
+        let column = match self.padding {
+            Padding::Zero => usize::try_from(column).ok().filter(|&column| column < self.width)?,
+            Padding::Circular => column.rem_euclid(self.width as isize) as usize,
+        };
+        Some(row * self.width + column)
     }
 
     /// `[tap][input][output]`

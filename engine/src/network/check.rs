@@ -132,7 +132,13 @@ mod tests {
     use crate::network::cpu::Cpu;
 
     /// Widths that fill no line or tile, a kernel that reaches past both ends, no blocks, and passes of several groups.
-    const ODD_CASES: [(&str, &str); 7] = [
+    const ODD_CASES: [(&str, &str); 10] = [
+        ("Heaviside stem", "batch = 47\nsetting.inputs = 'raw'\nshape = { stem = 'heaviside', filters = 20 }"),
+        (
+            "five pairs",
+            "batch = 19\nsetting.inputs = 'paper'\nshape = { pairs = 5, filters = 12, depth = 2, head = [9] }",
+        ),
+        ("two pairs, circular", "batch = 33\nshape = { pairs = 2, filters = 17, padding = 'circular', head = [9] }"),
         ("three lines, three blocks", "batch = 29\nsetting.inputs = 'extended'\nshape = { filters = 40, depth = 3 }"),
         (
             "words of 11 bits",

@@ -12,6 +12,6 @@ pub mod reference;
 pub mod rules;
 mod weights;
 
-pub use architecture::{Architecture, ArchitectureError, Layer, Layout, Padding, Role, Shape, Tensor};
+pub use architecture::{Activation, Architecture, ArchitectureError, Layer, Layout, Padding, Role, Shape, Tensor};
 pub use learner::{Learner, Lesson, Loss, State, Step, Update};
 pub use weights::Network;

@@ -14,7 +14,7 @@ pub use reader::{Line, PairReader, ReadError};
 pub use real::RealPairs;
 pub use setting::{RandomClass, Setting, SettingError, SettingRequest};
 pub use stream::{Purpose, Stream};
-pub use threefry::{random_words, uniform};
+pub use threefry::{random_words, scramble, uniform};
 
 use serde::{Deserialize, Serialize};
 
@@ -49,7 +49,7 @@ impl Pairs {
     }
 }
 
-/// Pairs with their labels: 1 for real, 0 for the other class.
+/// Pairs with their labels: 1 for real, 0 for the other class. A sample that is a batch has its pairs in a row.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Samples {
     pub labels: Vec<u32>,

@@ -8,7 +8,6 @@ use std::sync::Arc;
 
 const DEFAULT_CIPHER: &str = "speck32/64";
 const DEFAULT_ROUNDS: usize = 5;
-const MAX_PAIRS_PER_KEY: usize = 1 << 20;
 
 /// What real pairs are told from.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -60,7 +59,7 @@ pub enum SettingError {
     NoDifference(String),
     #[error("this needs a whole input difference; give 0 or 1 for each star")]
     Truncated,
-    #[error("pairs per key is {0}, but must be from 1 to {MAX_PAIRS_PER_KEY}")]
+    #[error("pairs per key is {0}, but must be from 1 to {most}", most = Setting::MAX_PAIRS_PER_KEY)]
     PairsPerKey(usize),
     #[error("there are no inputs called {}; give one of {known}, or a list of expressions", quoted(name))]
     UnknownPreset { name: String, known: String },
@@ -84,6 +83,9 @@ struct Parts {
 }
 
 impl Setting {
+    /// Also the most in a batch.
+    pub const MAX_PAIRS_PER_KEY: usize = 1 << 20;
+
     pub fn new(request: &SettingRequest) -> Result<Self, SettingError> {
         let cipher = Cipher::from_reference(request.cipher.as_deref().unwrap_or(DEFAULT_CIPHER))?;
         let rounds = request.rounds.unwrap_or(DEFAULT_ROUNDS.min(cipher.rounds()));
@@ -95,7 +97,7 @@ impl Setting {
             ),
         };
         let pairs_per_key = request.pairs_per_key.unwrap_or(1);
-        if !(1..=MAX_PAIRS_PER_KEY).contains(&pairs_per_key) {
+        if !(1..=Self::MAX_PAIRS_PER_KEY).contains(&pairs_per_key) {
             return Err(SettingError::PairsPerKey(pairs_per_key));
         }
         let inputs = InputWords::new(&cipher, request.inputs.as_deref().unwrap_or(cipher.default_inputs()))?;

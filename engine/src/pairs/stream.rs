@@ -27,14 +27,22 @@ struct FixedSet {
     batch: u32,
 }
 
+/// So many pairs in a row share a label, and perhaps a key.
+#[derive(Clone, Copy, Debug)]
+struct Sharing {
+    group: u32,
+    one_key: bool,
+}
+
 /// Sample `i` is a pure function of setting, seed, purpose and `i`.
 #[derive(Clone, Debug)]
 pub struct Stream {
     setting: Setting,
     seed: u64,
     purpose: Purpose,
-    /// Samples in a row that share a key and a label.
-    group: u32,
+    sharing: Sharing,
+    /// Pairs in a sample.
+    width: usize,
     fixed: Option<FixedSet>,
     code: Arc<(Program, Runner)>,
 }
@@ -44,13 +52,33 @@ impl Stream {
     /// interval holds only for independent samples.
     pub fn new(setting: &Setting, seed: u64, purpose: Purpose) -> Self {
         let group = if purpose == Purpose::Training { setting.pairs_per_key() as u32 } else { 1 };
-        Self { setting: setting.clone(), seed, purpose, group, fixed: None, code: compile(setting, group, None) }
+        let sharing = Sharing { group, one_key: true };
+        let code = compile(setting, sharing, None);
+        Self { setting: setting.clone(), seed, purpose, sharing, width: 1, fixed: None, code }
+    }
+
+    /// For a distinguisher that reads so many pairs at once. They share a key if the setting's pairs do.
+    pub fn of_width(setting: &Setting, seed: u64, purpose: Purpose, width: usize) -> Self {
+        let stream = Self::new(setting, seed, purpose);
+        if width > 1 { stream.batched(width, setting.pairs_per_key() > 1) } else { stream }
     }
 
     /// With the setting's pairs per key, whatever the purpose.
     pub fn grouped(self) -> Self {
-        let group = self.setting.pairs_per_key() as u32;
-        Self { group, code: compile(&self.setting, group, self.fixed), ..self }
+        let pairs = self.setting.pairs_per_key();
+        Self { width: 1, ..self.batched(pairs, true) }
+    }
+
+    /// Each sample is so many pairs with one label. Their plaintexts are independent. For a stream that does not repeat.
+    pub fn batched(self, pairs: usize, one_key: bool) -> Self {
+        assert!((1..=Setting::MAX_PAIRS_PER_KEY).contains(&pairs) && self.fixed.is_none());
+        let sharing = Sharing { group: pairs as u32, one_key };
+        Self { sharing, width: pairs, code: compile(&self.setting, sharing, None), ..self }
+    }
+
+    /// Pairs in a sample.
+    pub fn width(&self) -> usize {
+        self.width
     }
 
     /// The first `batches * batch` samples over and over, in another order each time.
@@ -58,7 +86,7 @@ impl Stream {
     pub fn repeating(self, batches: u32, batch: u32) -> Self {
         assert!(batches <= 1 << 31 && batches.checked_mul(batch).is_some_and(|samples| samples > 0));
         let fixed = Some(FixedSet { batches, batch });
-        Self { fixed, code: compile(&self.setting, self.group, fixed), ..self }
+        Self { fixed, code: compile(&self.setting, self.sharing, fixed), ..self }
     }
 
     pub fn setting(&self) -> &Setting {
@@ -66,7 +94,7 @@ impl Stream {
     }
 
     /// Input 0 is the lane, below 2^31, and the others are [`Self::arguments`]. The outputs are the
-    /// label and the pair's words of sample `first + lane`. The program does not depend on the seed.
+    /// label and the words of pair `first + lane`. The program does not depend on the seed.
     pub fn program(&self) -> &Program {
         &self.code.0
     }
@@ -76,7 +104,7 @@ impl Stream {
         let mut push = |values: &[u64]| arguments.extend(values.iter().map(|&value| value as u32));
         match self.fixed {
             None => {
-                let size = u64::from(self.group);
+                let size = u64::from(self.sharing.group);
                 let group = first / size;
                 push(&[first, first >> 32, group, group >> 32, first % size]);
             }
@@ -91,10 +119,13 @@ impl Stream {
     /// On the calling thread.
     pub fn draw(&self, first: u64, count: usize) -> Samples {
         assert!(self.fixed.is_none_or(|set| first % u64::from(set.batch) + count as u64 <= u64::from(set.batch)));
-        let lanes: Vec<u32> = (0..count as u32).collect();
-        let mut labels = self.code.1.run(count, &lanes, &self.arguments(first));
-        let words = labels.split_off(count);
-        Samples { labels, pairs: Pairs { len: count, words } }
+        let (len, first) = (count * self.width, first * self.width as u64);
+        let mut labels = self.code.1.run(len, &(0..len as u32).collect::<Vec<_>>(), &self.arguments(first));
+        let words = labels.split_off(len);
+        if self.width > 1 {
+            labels = labels.into_iter().step_by(self.width).collect();
+        }
+        Samples { labels, pairs: Pairs { len, words } }
     }
 
     /// For a stream that repeats: which samples of the set these steps' batches hold.
@@ -109,9 +140,10 @@ impl Stream {
 
     /// On all threads, from a stream that does not repeat.
     pub fn draw_many(&self, first: u64, count: usize) -> Samples {
-        let parts: Vec<_> = pieces(count, PART).collect();
+        let parts: Vec<_> = pieces(count, PART.div_ceil(self.width)).collect();
         let parts: Vec<Samples> =
             parts.into_par_iter().map(|part| self.draw(first + part.start as u64, part.len())).collect();
+        let count = count * self.width;
         let mut words = vec![0; count * (self.program().outputs.len() - 1)];
         words.par_chunks_mut(count.max(1)).enumerate().for_each(|(word, mut column)| {
             for Pairs { len, words } in parts.iter().map(|part| &part.pairs) {
@@ -123,7 +155,11 @@ impl Stream {
     }
 }
 
-fn compile(setting: &Setting, size: u32, fixed: Option<FixedSet>) -> Arc<(Program, Runner)> {
+fn compile(
+    setting: &Setting,
+    Sharing { group: size, one_key }: Sharing,
+    fixed: Option<FixedSet>,
+) -> Arc<(Program, Runner)> {
     let mut builder = Builder::default();
     let lane = builder.input();
     let generator = Generator::new(&mut builder);
@@ -134,7 +170,7 @@ fn compile(setting: &Setting, size: u32, fixed: Option<FixedSet>) -> Arc<(Progra
             ([index, zero], [builder.with_constant(Binary::Divide, index, size), zero])
         }
     };
-    let outputs = sample(&mut builder, &generator, setting, index, group);
+    let outputs = sample(&mut builder, &generator, setting, index, [if one_key { group } else { index }, group]);
     let program = builder.finish(&outputs);
     let runner = Runner::new(&program, 1);
     Arc::new((program, runner))
@@ -174,17 +210,18 @@ fn fixed_index(builder: &mut Builder, generator: &Generator, lane: Value, set: F
     builder.binary(Binary::Add, start, column)
 }
 
-/// The label and the pair's words.
+/// The label and the pair's words. The groups are the key's and the label's.
 fn sample(
     builder: &mut Builder,
     generator: &Generator,
     setting: &Setting,
     index: [Value; 2],
-    group: [Value; 2],
+    groups: [[Value; 2]; 2],
 ) -> Vec<Value> {
     let notation = setting.notation();
-    let shared = generator.words(builder, group, Use::KeyAndLabel, notation.key_words + 1, notation.bits);
-    let (key, label) = (&shared[..notation.key_words], builder.mask(shared[notation.key_words], 1));
+    let [key, label] =
+        groups.map(|group| generator.words(builder, group, Use::KeyAndLabel, notation.key_words + 1, notation.bits));
+    let (key, label) = (&key[..notation.key_words], builder.mask(label[notation.key_words], 1));
     let is_random = builder.with_constant(Binary::Xor, label, 1);
     let blocks = generator.words(builder, index, Use::Plaintexts, 2 * notation.block_words, notation.bits);
     let (first, noise) = blocks.split_at(notation.block_words);

@@ -203,3 +203,25 @@ fn a_truncated_difference_keeps_its_given_bits_and_draws_the_others() {
     assert_eq!(Setting::new(&truncated.request()).unwrap(), truncated);
     assert!(truncated.whole_difference().is_err());
 }
+
+#[test]
+fn a_batch_has_one_label_and_one_key_only_if_asked() {
+    let (setting, pairs) = (Setting::new(&SettingRequest { rounds: Some(1), ..Default::default() }).unwrap(), 5);
+    let single = Stream::new(&setting, 9, Purpose::Test);
+    let [own, shared] = [false, true].map(|one_key| single.clone().batched(pairs, one_key).draw_many(3, 2000));
+    assert_eq!((&own.labels, own.pairs.len), (&shared.labels, 2000 * pairs));
+    // A single sample has the same first plaintext, so after one round the left words differ by the round keys.
+    let alone = single.draw(3 * pairs as u64, own.pairs.len).pairs;
+    assert_eq!(own.pairs.words[..alone.len], alone.words[..alone.len]);
+    for (batch, &label) in own.labels.iter().enumerate() {
+        for samples in [&own, &shared] {
+            let rows = (0..pairs).map(|pair| samples.pairs.row(batch * pairs + pair));
+            assert_eq!(
+                rows.filter(|row| [row[0] ^ row[2], row[1] ^ row[3]] == [0x8000; 2]).count(),
+                pairs * label as usize
+            );
+        }
+    }
+    let grouped = setting.with(SettingRequest { pairs_per_key: Some(pairs), ..Default::default() }).unwrap();
+    assert_eq!(Stream::new(&grouped, 9, Purpose::Test).grouped().draw(3 * pairs as u64, alone.len).pairs, shared.pairs);
+}

@@ -88,6 +88,15 @@ pub fn uniform(seed: u64, count: usize) -> Vec<f32> {
     random_words(seed, count, 24).into_iter().map(|word| word as f32 / (1 << 24) as f32).collect()
 }
 
+/// SplitMix64's output `index`, for a learner's coin flips. No key or plaintext comes from it.
+#[inline(always)]
+pub fn scramble(seed: u64, index: u64) -> u64 {
+    let z = seed.wrapping_add(index.wrapping_add(1).wrapping_mul(0x9e37_79b9_7f4a_7c15));
+    let z = (z ^ z >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+    let z = (z ^ z >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
+    z ^ z >> 31
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -2,7 +2,8 @@
 
 use super::published::{AES_SLACK, claim, rate_checks};
 use super::sampling::{Block, Sampler, words};
-use super::{Lab, PaperError, Parts, Subject};
+use super::{Lab, PaperError, Parts};
+use crate::distinguisher::Subject;
 use crate::distinguisher::score;
 use crate::evaluation::Evaluation;
 use crate::pairs::{Setting, SettingRequest};

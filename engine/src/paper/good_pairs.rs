@@ -2,7 +2,8 @@
 
 use super::published::{self, NETWORK_SLACK};
 use super::sampling::{Block, Sampler, Scored, Set, bit_names, block, by_frequency, ones, words};
-use super::{Lab, PaperError, Parts, Subject};
+use super::{Lab, PaperError, Parts};
+use crate::distinguisher::Subject;
 use crate::distinguisher::{is_real, score};
 use crate::report::{Cell, Chart, Check, Figure, Measured, Part, Series, Style};
 use std::collections::HashSet;

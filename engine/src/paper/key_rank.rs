@@ -3,7 +3,6 @@
 use super::published::{self, NETWORK_SLACK, rate_checks, rates};
 use super::{Lab, PaperError, Parts};
 use crate::distinguisher::Distinguisher;
-use crate::evaluation::Agreement;
 use crate::pairs::{Setting, SettingRequest};
 use crate::report::{Cell, Check, Figure, Measured, Part};
 use crate::table::{ApproximateTable, Approximation, Lookup};
@@ -78,12 +77,9 @@ pub async fn accuracy(lab: &Lab<'_>) -> Parts {
 pub async fn agreement(lab: &Lab<'_>) -> Parts {
     let mut parts = Vec::new();
     for setting in lab.settings(&[5, 6])? {
-        let (rank, subject, samples) =
-            (KeyRank::new(lab, &setting)?, lab.subject(&setting).await?, lab.size(1_000_000));
-        let watch = |tally: &crate::evaluation::Tally| lab.host.progress("comparing", tally.samples(), samples);
-        let agreement =
-            Agreement::of([&*rank.distinguisher, &*subject.distinguisher], &lab.stream(&setting), samples, watch)
-                .await?;
+        let (rank, subject) = (KeyRank::new(lab, &setting)?, lab.subject(&setting).await?);
+        let agreement = lab.agreement(&*rank.distinguisher, &subject).await?;
+        let samples = agreement.tallies[0].samples();
         let [[both_random, only_network], [only_rank, both_real]] = agreement.verdicts;
         let printed: &[&str] = match rank.published {
             Some(5) => &["0.976", "0.466", "0.510", "0.0148", "0.00953"],
@@ -122,9 +118,8 @@ pub async fn cost(lab: &Lab<'_>) -> Parts {
         count("average key rank: keys that change the cell".into(), by_key.keys(), "4096"),
         count("average key rank: one-round decryptions".into(), 2 * by_key.keys(), "8192"),
     ];
-    checks.extend(
-        subject.multiplications.map(|products| count(format!("{}: multiplications", subject.name), products, "137280")),
-    );
+    let products = subject.model.as_ref().map(|model| model.network.architecture().layout().multiplications());
+    checks.extend(products.map(|products| count(format!("{}: multiplications", subject.name), products, "137280")));
 
     let (samples, mut rows) = (lab.size(1_000_000) as usize, Vec::new());
     for (name, distinguisher, samples) in [

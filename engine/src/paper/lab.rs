@@ -2,14 +2,13 @@
 
 use super::PaperError;
 use crate::device::Device;
-use crate::distinguisher::Distinguisher;
+use crate::distinguisher::{Distinguisher, Subject};
 use crate::evaluation::{Tally, evaluate};
-use crate::model::{BuiltIn, Model};
+use crate::model::{BuiltIn, Model, sha256};
 use crate::pairs::{Purpose, Setting, SettingRequest, Stream};
-use crate::training::{Checkpoint, Course, Plan, Run, Stage};
+use crate::training::{Checkpoint, Course, Run, Stage};
 use std::cell::RefCell;
 use std::ops::ControlFlow;
-use std::rc::Rc;
 
 /// Steps between two words of progress.
 const SPELL: u64 = 64;
@@ -22,16 +21,6 @@ pub trait Host {
     fn seconds(&self) -> f64;
     fn progress(&self, activity: &str, done: u64, total: u64);
     fn built_in(&self, model: BuiltIn) -> Option<Model>;
-}
-
-/// A distinguisher under study.
-#[derive(Clone)]
-pub struct Subject {
-    pub name: String,
-    pub setting: Setting,
-    pub distinguisher: Rc<dyn Distinguisher>,
-    /// For one pair, if it is a network.
-    pub multiplications: Option<usize>,
 }
 
 pub struct Lab<'a> {
@@ -110,10 +99,16 @@ impl<'a> Lab<'a> {
         Ok(subject)
     }
 
+    /// The first built-in network for these pairs that is `wanted`.
+    fn find(&self, setting: &Setting, wanted: impl Fn(&Model) -> bool) -> Option<(&'static str, Model)> {
+        let near = BuiltIn::ALL.iter().filter(|name| name.rounds() == setting.rounds());
+        let mut models = near.filter_map(|&name| Some((name.name(), self.host.built_in(name)?)));
+        models.find(|(_, model)| model.setting.has_pairs_of(setting) && wanted(model))
+    }
+
     async fn find_or_train(&self, setting: &Setting) -> Result<Subject, PaperError> {
-        let models = BuiltIn::ALL.iter().filter_map(|&name| Some((name.name(), self.host.built_in(name)?)));
-        let fitting = models.filter(|(_, model)| model.setting.has_pairs_of(setting));
-        match fitting.min_by_key(|(name, _)| !name.ends_with("-gohr")) {
+        let gohrs = self.find(setting, |model| model.setting.inputs().to_string() == "raw");
+        match gohrs.or_else(|| self.find(setting, |_| true)) {
             Some((name, model)) => self.network(name, &model),
             None => {
                 let stage = Stage { setting: setting.request(), samples: self.size(10_000_000), ..Stage::default() };
@@ -123,21 +118,27 @@ impl<'a> Lab<'a> {
     }
 
     pub(super) fn network(&self, name: &str, model: &Model) -> Result<Subject, PaperError> {
-        Ok(Subject {
-            name: name.into(),
-            setting: model.setting.clone(),
-            distinguisher: self.device.distinguisher(&model.network, model.setting.inputs())?.into(),
-            multiplications: Some(model.network.architecture().layout().multiplications()),
-        })
+        Ok(Subject::network(name, model.clone().into(), &self.device)?)
     }
 
     /// From a model's weights or from random ones. Gives the model with the tally of its test.
     pub(super) async fn train(&self, stage: Stage, start: Option<Model>) -> Result<(Model, Tally), PaperError> {
-        let stage = Stage { seed: self.seed, test: self.size(1_000_000), ..stage };
-        let course = match start {
-            Some(start) => Course::new(vec![stage], false, Some((Default::default(), start)), Vec::new())?,
-            None => Plan::new(stage)?.try_into()?,
-        };
+        self.train_with(stage, start, None).await
+    }
+
+    /// The same, with the model that the stage names for its teacher.
+    pub(super) async fn train_with(
+        &self,
+        stage: Stage,
+        start: Option<Model>,
+        teacher: Option<Model>,
+    ) -> Result<(Model, Tally), PaperError> {
+        let teacher = teacher.map(|model| (sha256(&model.to_bytes()), model));
+        let (test, teacher_sha256) =
+            (self.size(1_000_000) / stage.shape.pairs as u64, teacher.as_ref().map(|it| it.0.clone()));
+        let stage = Stage { seed: self.seed, test, teacher_sha256, ..stage };
+        let course =
+            Course::new(vec![stage], false, start.map(|start| (Default::default(), start)), Vec::from_iter(teacher))?;
         let mut run = Run::new(Checkpoint::start(course)?, &self.device, self.memory).await?;
         let (batch, mut test) = (run.plan().stage().batch, Tally::default());
         while !run.is_done() {

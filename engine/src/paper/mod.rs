@@ -3,22 +3,30 @@
 
 mod accuracy;
 mod aes;
+mod batches;
 mod biases;
 mod carries;
 mod differences;
+mod first_layer;
 mod good_pairs;
 mod key_rank;
 mod lab;
+mod learners;
+mod masked;
+mod pipeline;
 mod published;
 mod sampling;
 #[cfg(test)]
 mod tests;
 mod truncated;
 
-pub use lab::{Host, Lab, Subject};
+pub use lab::{Host, Lab};
+pub use masked::beside_network;
+pub use pipeline::{Built, Pipeline, Proposer};
 
 use crate::cipher::{CipherError, NotationError};
 use crate::device::DeviceError;
+use crate::modt::ModtError;
 use crate::pairs::SettingError;
 use crate::report::{Part, Report};
 use crate::table::TableError;
@@ -39,6 +47,8 @@ pub enum PaperError {
     Setting(#[from] SettingError),
     #[error(transparent)]
     Table(#[from] TableError),
+    #[error(transparent)]
+    Modt(#[from] ModtError),
     #[error(transparent)]
     Trail(#[from] TrailError),
     #[error(transparent)]
@@ -74,7 +84,8 @@ macro_rules! experiments {
 }
 
 /// Other names that the paper has for some.
-const ALIASES: [(&str, &str); 5] = [
+const ALIASES: [(&str, &str); 6] = [
+    ("table11", "table10"),
     ("experimenta", "table3"),
     ("experimentc", "table5"),
     ("figure6", "figures"),
@@ -102,6 +113,14 @@ impl Experiment {
         "cost" "4.5" Model key_rank::cost: "What both cost",
         "biases" "4.6" Setting biases::strongest: "Linear and differential-linear biases",
         "aes" "4.7" Nothing aes::small_aes: "AES-2-2-4 and AES-2-2-8",
+        "table9" "5.1" Model learners::compare: "Other learners in place of the network",
+        "table14" "5.1" Model first_layer::formulas: "The first layer as Boolean formulas",
+        "bits" "5.3" Model masked::attributions: "The bits that the network relies on",
+        "table10" "5.4" Model masked::from_networks: "Tables 10 and 11: masked tables and trees beside the network",
+        "simon" "5.5" Nothing masked::on_simon: "The same on SIMON",
+        "masks" "5.6" Setting masked::without_network: "Masks with no network",
+        "table12" "6" Model batches::with_networks: "Batches of pairs",
+        "table13" "6" Model batches::at_seven_rounds: "Batches at seven rounds",
     ];
 
     /// In any letter case and with any punctuation, as in `Table 7`.
@@ -115,6 +134,9 @@ impl Experiment {
     /// Whether it has a use for what the lab was given.
     pub fn fits(&self, lab: &Lab) -> Result<(), PaperError> {
         let needs = match self.takes {
+            _ if lab.subject.as_ref().is_some_and(|it| it.distinguisher.width() > 1) => {
+                "a model that scores single pairs"
+            }
             Takes::Setting if lab.subject.is_some() => "no model: give it a cipher, rounds and a difference",
             Takes::Nothing if lab.subject.is_some() || lab.setting != Default::default() => "no model and no setting",
             _ => return Ok(()),

@@ -88,6 +88,33 @@ pub const SOLVED: [(usize, &str); 2] = [(3, "0.8786"), (4, "0.4987")];
 const TD3: &str = "10*****00*****00/10*****00*****10";
 const TD4: &str = "10*****10*****10/10*****10*****00";
 
+/// Boosted trees on the raw bits, the tower's outputs and the first dense layer's, each with the spread of its runs.
+pub const TABLE_9: [(&str, f64); 3] = [("0.7634", 0.0262), ("0.9149", 0.0009), ("0.9236", 0.0007)];
+/// With the TPR and the TNR changed back, as the authors' logs have them.
+pub const TABLE_10: &Rates = &[(5, &["0.923", "0.891", "0.955"]), (6, &["0.779", "0.706", "0.852"])];
+/// Verdicts that are the network's, and those that are right too.
+pub const TABLE_11: &Rates = &[(5, &["0.975", "0.913"]), (6, &["0.931", "0.753"])];
+/// As in those two.
+pub const SIMON: [&[&str]; 2] = [&["0.822"], &["0.924"]];
+
+/// Tables 12 and 13, by rounds and pairs.
+pub const MEAN_SCORE: &[([usize; 2], &str)] = &[
+    ([5, 1], "0.929"),
+    ([5, 5], "0.998"),
+    ([5, 10], "1.000"),
+    ([6, 1], "0.786"),
+    ([6, 5], "0.9541"),
+    ([6, 10], "0.990"),
+    ([6, 50], "1.000"),
+    ([7, 1], "0.612"),
+    ([7, 5], "0.735"),
+    ([7, 10], "0.808"),
+    ([7, 50], "0.967"),
+    ([7, 100], "0.997"),
+];
+pub const WHOLE_BATCH: &[([usize; 2], &str)] =
+    &[([5, 5], "0.994"), ([5, 10], "1.000"), ([6, 5], "0.9327"), ([6, 10], "0.977"), ([6, 50], "1.000")];
+
 /// A setting's rounds, if it has the paper's cipher and difference.
 pub fn rounds(setting: &Setting) -> Option<usize> {
     let own = SettingRequest {
@@ -109,6 +136,11 @@ pub const RATE_NAMES: [&str; 3] = ["accuracy", "TPR", "TNR"];
 pub fn rate(printed: &[&str], index: usize, slack: f64) -> Option<Figure> {
     let pairs = if index == 0 { TEST_PAIRS } else { TEST_PAIRS / 2.0 };
     printed.get(index).map(|printed| Figure::sampled(printed, pairs).with_slack(slack))
+}
+
+/// What the paper's M-ODT reached on its 100,000 test pairs, and another may pass.
+pub fn floor(printed: Option<&&str>) -> Option<Figure> {
+    printed.map(|printed| Figure::sampled(printed, 1e5).or_more())
 }
 
 /// A tally's accuracy, TPR and TNR beside the printed ones.

@@ -1,8 +1,9 @@
 //! Real pairs whose keys we know: their scores, and their differences on the way.
 
 use super::published::{Kept, NETWORK_SLACK};
-use super::{Lab, PaperError, Subject};
+use super::{Lab, PaperError};
 use crate::cipher::{Cipher, Notation, Truncated};
+use crate::distinguisher::Subject;
 use crate::distinguisher::is_real;
 use crate::lines::pieces;
 use crate::pairs::{Pairs, Purpose, RealPairs};

@@ -1,5 +1,6 @@
 use super::*;
 use crate::device::Device;
+use crate::distinguisher::Subject;
 use crate::model::{BuiltIn, Model};
 use crate::pairs::{Setting, SettingRequest};
 use crate::report::Verdict;

@@ -1,6 +1,7 @@
 //! Builds programs, and leaves out what is constant, repeated or unused.
 
 use super::{Binary, Op, Program, Value};
+use std::cmp::Ordering;
 use std::collections::HashMap;
 
 /// The low `bits` bits, for 1 to 32.
@@ -116,6 +117,24 @@ impl Builder {
             }
         }
         self.mask(choices[0], bits)
+    }
+
+    /// The bits under a mask of at most 32, packed together, the first word's lowest.
+    pub fn extract(&mut self, words: &[Value], mask: &[u32]) -> Value {
+        let (mut packed, mut filled) = (self.constant(0), 0u32);
+        for (&word, mut mask) in words.iter().zip(mask.iter().copied()) {
+            while mask != 0 {
+                let (start, length) = (mask.trailing_zeros(), (mask >> mask.trailing_zeros()).trailing_ones());
+                let moved = match filled.cmp(&start) {
+                    Ordering::Less => self.shift_right(word, start - filled),
+                    _ => self.shift_left(word, filled - start),
+                };
+                let run = self.with_constant(Binary::And, moved, word_mask(length as usize) << filled);
+                packed = self.binary(Binary::Or, packed, run);
+                (mask, filled) = (mask ^ word_mask(length as usize) << start, filled + length);
+            }
+        }
+        packed
     }
 
     /// The outputs of another program on these inputs.

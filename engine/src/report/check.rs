@@ -1,7 +1,7 @@
 //! One of our figures beside a published one, and the verdict.
 
 use super::{Cell, Table};
-use crate::evaluation::{SIGNIFICANT_SIGMAS, interval};
+use crate::evaluation::{SIGNIFICANT_SIGMAS, Tally, interval};
 use serde::Serialize;
 
 /// What we found.
@@ -16,6 +16,12 @@ pub enum Measured {
     /// A probability with no sampling error.
     Exact(f64),
     Whole(u64),
+}
+
+impl Measured {
+    pub fn accuracy(tally: &Tally) -> Self {
+        Self::Share(tally.real_correct + tally.random_correct, tally.samples())
+    }
 }
 
 /// What was published.

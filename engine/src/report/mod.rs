@@ -62,6 +62,8 @@ pub enum Style {
     Bars,
     /// A row of squares for each series, which are darker as the value goes from 0 to 1.
     Squares,
+    /// The same, where the marks alone say enough for plain text.
+    Marks,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]

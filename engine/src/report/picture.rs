@@ -86,7 +86,7 @@ impl Picture {
     fn add_chart(&mut self, chart: &Chart) {
         match chart.style {
             Style::Bars => self.add_bars(chart),
-            Style::Squares => self.add_squares(chart),
+            Style::Squares | Style::Marks => self.add_squares(chart),
         }
     }
 

@@ -15,7 +15,7 @@ pub fn render(reports: &[Report]) -> String {
             lines.push(String::new());
             lines.extend(match part {
                 Part::Note { text } => wrapped(text),
-                Part::Chart(chart) if chart.style == Style::Squares => squares(chart),
+                Part::Chart(chart) if chart.style != Style::Bars => squares(chart),
                 _ => part.as_table().map(|it| table(&it)).unwrap_or_default(),
             });
         }
@@ -53,14 +53,13 @@ pub(super) fn table(table: &Table) -> Vec<String> {
 fn squares(chart: &Chart) -> Vec<String> {
     let width = chart.series.iter().map(|series| series.name.chars().count()).max().unwrap_or(0);
     let shade = |&value: &f64| SHADES.iter().find(|&&(least, _)| value >= 0.9 * least).map_or(' ', |&(_, shade)| shade);
-    let mut lines = wrapped(&chart.title);
+    let (mut lines, is_shaded) = (wrapped(&chart.title), chart.style == Style::Squares);
     for series in &chart.series {
         let shades: String = series.values.iter().map(shade).collect();
-        lines.extend([
-            format!("  {:width$}  {}", plain(&series.name), plain(&series.marks)),
-            format!("  {:width$}  {shades}", ""),
-        ]);
+        lines.push(format!("  {:width$}  {}", plain(&series.name), plain(&series.marks)));
+        lines.extend(is_shaded.then(|| format!("  {:width$}  {shades}", "")));
     }
-    lines.push(format!("  {}", SHADES.map(|(least, shade)| format!("{shade} from about {least}")).join(", ")));
+    let legend = SHADES.map(|(least, shade)| format!("{shade} from about {least}")).join(", ");
+    lines.extend(is_shaded.then(|| format!("  {legend}")));
     lines
 }

@@ -58,7 +58,7 @@ impl Table {
             return Ok(by(Way::Averaged(carries)));
         }
         let difference = InputWords::new(&self.cipher, "xor")?;
-        Ok(Box::new(KeyAverage::new(plain, &self.cipher, rounds, Keys::ThatChange(difference.program()))?))
+        Ok(Box::new(KeyAverage::new(Rc::new(*plain), &self.cipher, rounds, Keys::ThatChange(difference.program()))?))
     }
 }
 

@@ -155,7 +155,8 @@ fn the_averaged_table_is_the_mean_over_every_last_key() {
         let (cipher, rounds) = (setting.cipher(), setting.rounds());
         let table = advanced(Table::new(&setting, &Device::cpu(), u64::MAX).unwrap(), rounds - 1);
         let plain =
-            KeyAverage::new(table.distinguisher(rounds - 1).unwrap(), cipher, rounds, Keys::UpTo(1 << 16)).unwrap();
+            KeyAverage::new(table.distinguisher(rounds - 1).unwrap().into(), cipher, rounds, Keys::UpTo(1 << 16))
+                .unwrap();
         let expected = ratios(&plain, &setting, count);
         assert!(expected.iter().any(|&ratio| ratio > 1.0));
         assert_close(

@@ -59,6 +59,10 @@ impl Course {
             Teacher::Model(_) => self.teacher(plan).map(|model| &model.setting),
         };
         let Some(own) = own else { return refuse("there is no such model".into()) };
+        let shape = self.teacher(plan).map(|model| &model.network.architecture().shape);
+        if shape.is_some_and(|shape| shape.pairs > 1) {
+            return refuse("it scores batches, and not pairs".into());
+        }
         if !own.starts_like(setting) {
             return refuse(format!("it was made for another setting: {own}"));
         }

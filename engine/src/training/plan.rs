@@ -78,6 +78,16 @@ impl Plan {
             (MAX_ACTIVATIONS / outputs as u64) as f64,
         )?;
         let plan = Self { setting, stage, architecture, place: 0 };
+        let pairs = plan.stage.shape.pairs;
+        if pairs > 1
+            && (plan.repeats()
+                || plan.stage.teacher != Teacher::None
+                || ![1, pairs].contains(&plan.setting.pairs_per_key()))
+        {
+            return Err(TrainingError::Recipe(format!(
+                "a network on {pairs} pairs learns true labels of fresh samples, with 1 or {pairs} pairs a key"
+            )));
+        }
         if plan.repeats() {
             // A teacher's labels for the set are kept.
             let most = if plan.stage.teacher == Teacher::None { 4e9 } else { 2.5e8 };
@@ -113,7 +123,8 @@ impl Plan {
 
     /// Each stage has its own samples, even on the same setting and seed.
     pub fn stream(&self, purpose: Purpose) -> Stream {
-        Stream::new(&self.setting, self.stage.seed.wrapping_add(SEED_STRIDE.wrapping_mul(self.place as u64)), purpose)
+        let seed = self.stage.seed.wrapping_add(SEED_STRIDE.wrapping_mul(self.place as u64));
+        Stream::of_width(&self.setting, seed, purpose, self.stage.shape.pairs)
     }
 
     pub(super) fn repeats(&self) -> bool {

@@ -53,7 +53,12 @@ impl Teaching {
             (Teacher::Previous | Teacher::Model(_), Some(model)) => {
                 let mut teacher = device.distinguisher(&model.network, model.setting.inputs())?;
                 if let keys @ 1.. = plan.stage().teacher_keys {
-                    teacher = Box::new(KeyAverage::new(teacher, setting.cipher(), setting.rounds(), Keys::UpTo(keys))?);
+                    teacher = Box::new(KeyAverage::new(
+                        teacher.into(),
+                        setting.cipher(),
+                        setting.rounds(),
+                        Keys::UpTo(keys),
+                    )?);
                 }
                 (Some(teacher), None)
             }

@@ -4,7 +4,7 @@ use crate::terminal::{note_field, print_result};
 use crate::{files, progress};
 use anyhow::{Context, Result};
 use engine::model::Model;
-use engine::pairs::{Setting, SettingRequest};
+use engine::pairs::{Purpose, Setting, SettingRequest, Stream};
 use serde_json::json;
 use std::path::PathBuf;
 
@@ -51,7 +51,8 @@ impl Import {
         note_field("network", super::info::describe_network(model.network.architecture()));
         let device = self.device.open(model.network.architecture(), None)?;
         let distinguisher = device.distinguisher(&model.network, setting.inputs())?;
-        let result = progress::test(distinguisher.as_ref(), &setting, self.seed, self.samples)?;
+        let result =
+            progress::test(distinguisher.as_ref(), &Stream::new(&setting, self.seed, Purpose::Test), self.samples)?;
         model.test = Some(result);
         output.write(&model.to_bytes())?;
         note_field("saved", self.output.display());

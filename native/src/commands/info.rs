@@ -1,10 +1,12 @@
-use crate::files::Stored;
+use crate::files::Found;
+use crate::tables::MemoryFlag;
 use crate::terminal::{describe, field, print};
 use anyhow::{Context, Result, bail};
 use engine::cipher::Cipher;
-use engine::model::{BuiltIn, Origin, Record, sha256};
+use engine::model::{BuiltIn, Model, Origin, Record, Stored, sha256};
+use engine::modt::Design;
 use engine::network::Architecture;
-use engine::table::{ApproximateTable, Approximation};
+use engine::table::Approximation;
 use engine::training::{Recipe, Stage, Teacher};
 use indicatif::HumanCount;
 use serde_json::json;
@@ -32,10 +34,42 @@ impl Info {
     }
 
     fn describe(&self, name: &Path) -> Result<()> {
-        let (model, bytes) = match Stored::new(name, u64::MAX)? {
-            (Stored::Network(model), bytes) => (model, bytes),
-            (Stored::Approximate(table), bytes) => return self.describe_approximate(&table, &bytes),
+        let found = Found::model(name)?;
+        let (bytes, stored) = (&found.bytes[..], found.stored(&MemoryFlag::default())?);
+        let (kind, description, mut details) = match &stored {
+            Stored::Network(model) => return self.describe_network(model, bytes),
+            Stored::Approximate(table) => {
+                let (design, filled) = (table.design(), table.cells().count() as u64);
+                let description = format!("{}; {} cells filled", describe_table(design), HumanCount(filled));
+                ("table", description, json!({ "table": design, "filled": filled }))
+            }
+            Stored::Masked(modt) => {
+                let Design { table_samples, tree_samples, seed, .. } = modt.design;
+                let [counted, learnt] = [table_samples, tree_samples as u64].map(HumanCount);
+                let description =
+                    format!("{modt}; {counted} samples for the tables and {learnt} for the trees, seed {seed}");
+                (
+                    "M-ODT",
+                    description,
+                    json!({ "design": modt.design, "masks": modt.tables().len(), "origin": modt.origin }),
+                )
+            }
         };
+        if self.recipe {
+            bail!("only a network carries a recipe");
+        }
+        if self.json {
+            (details["setting"], details["test"]) = (json!(stored.setting()), json!(stored.test()));
+            details["sha256"] = json!(sha256(bytes));
+            return print(details);
+        }
+        print(field("setting", stored.setting()))?;
+        print(field(kind, description))?;
+        print(field("test", stored.test().as_ref().map_or("none".into(), describe)))?;
+        print(field("sha256", sha256(bytes)))
+    }
+
+    fn describe_network(&self, model: &Model, bytes: &[u8]) -> Result<()> {
         if self.recipe {
             return print(Recipe::of(&model.origin).context("the model was imported, and carries no recipe")?);
         }
@@ -47,7 +81,7 @@ impl Info {
                 "weights": model.network.values().len(),
                 "origin": model.origin,
                 "test": model.test,
-                "sha256": sha256(&bytes),
+                "sha256": sha256(bytes),
             }));
         }
         print(field("setting", &model.setting))?;
@@ -67,22 +101,6 @@ impl Info {
             }
         }
         print(field("test", model.test.as_ref().map_or("none".into(), describe)))?;
-        print(field("sha256", sha256(&bytes)))
-    }
-
-    fn describe_approximate(&self, table: &ApproximateTable, bytes: &[u8]) -> Result<()> {
-        let (design, filled) = (table.design(), table.cells().count() as u64);
-        if self.recipe {
-            bail!("an approximate table carries no recipe");
-        }
-        if self.json {
-            return print(
-                json!({ "setting": design.setting, "table": design, "filled": filled, "test": table.test, "sha256": sha256(bytes) }),
-            );
-        }
-        print(field("setting", &design.setting))?;
-        print(field("table", format_args!("{}; {} cells filled", describe_table(design), HumanCount(filled))))?;
-        print(field("test", table.test.as_ref().map_or("none".into(), describe)))?;
         print(field("sha256", sha256(bytes)))
     }
 
@@ -94,9 +112,9 @@ impl Info {
             return print(json!({ "models": models, "ciphers": ciphers, "recipes": recipes }));
         }
         for built_in in BuiltIn::ALL {
-            let model = built_in.model()?;
-            let accuracy = model.test.map(|test| format!(", accuracy {:.4}", test.accuracy)).unwrap_or_default();
-            print(field("model", format_args!("{built_in}: {}{accuracy}", model.setting)))?;
+            let model = Stored::from_bytes(built_in.bytes(), || 0)?;
+            let accuracy = model.test().map(|test| format!(", accuracy {:.4}", test.accuracy)).unwrap_or_default();
+            print(field("model", format_args!("{built_in}: {}{accuracy}", model.setting())))?;
         }
         for name in Cipher::built_in_names() {
             let cipher = Cipher::built_in(name)?;

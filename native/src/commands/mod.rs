@@ -5,6 +5,7 @@ mod classify;
 mod devices;
 mod encrypt;
 mod eval;
+mod explain;
 mod import;
 mod info;
 mod reproduce;
@@ -20,6 +21,7 @@ pub enum Command {
     Train(Box<train::Train>),
     Eval(eval::Eval),
     Classify(classify::Classify),
+    Explain(Box<explain::Explain>),
     Table(table::Table),
     Trail(trail::Trail),
     Reproduce(reproduce::Reproduce),
@@ -39,6 +41,7 @@ impl Command {
             Self::Train(command) => command.run(),
             Self::Eval(command) => command.run(),
             Self::Classify(command) => command.run(),
+            Self::Explain(command) => command.run(),
             Self::Table(command) => command.run(),
             Self::Trail(command) => command.run(),
             Self::Reproduce(command) => command.run(),

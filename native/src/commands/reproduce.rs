@@ -1,16 +1,14 @@
 use crate::flags::{DeviceFlag, PairFlags};
-use crate::output::Output;
-use crate::progress::{Meter, duration};
+use crate::progress::duration;
+use crate::reports::{FormFlags, Publisher, Terminal};
 use crate::scorer::Opener;
 use crate::tables::MemoryFlag;
-use crate::terminal::{note_field, print, print_lines};
+use crate::terminal::{note_field, print};
 use anyhow::{Context, Result, bail};
 use engine::device::Device;
-use engine::model::{BuiltIn, Model};
-use engine::paper::{Experiment, Host, Lab, PaperError, Takes};
+use engine::paper::{Experiment, Lab, PaperError, Takes};
 use engine::report::{Form, Report};
 use serde_json::json;
-use std::cell::RefCell;
 use std::path::PathBuf;
 use std::time::Instant;
 
@@ -38,12 +36,8 @@ pub struct Reproduce {
     /// Replace those files if they exist
     #[arg(long)]
     force: bool,
-    /// What to print: text, json, csv, latex, svg or html
-    #[arg(long, value_parser = form, default_value = "text")]
-    format: Form,
-    /// Print one JSON object
-    #[arg(long, conflicts_with = "format")]
-    json: bool,
+    #[command(flatten)]
+    form: FormFlags,
     /// Decides all pairs and first weights
     #[arg(long, value_name = "N", default_value_t = 0)]
     seed: u64,
@@ -55,29 +49,17 @@ pub struct Reproduce {
     pairs: PairFlags,
 }
 
-fn form(name: &str) -> Result<Form, String> {
-    Form::named(name).ok_or_else(|| format!("write one of {}", Form::ALL.map(|(_, name, _)| name).join(", ")))
-}
-
 impl Reproduce {
     pub fn run(self) -> Result<()> {
-        let form = if self.json { Form::Json } else { self.format };
+        let form = self.form.form();
         if self.ids.is_empty() {
             return list(form);
         }
         let wants_all = self.ids.iter().any(|id| id.eq_ignore_ascii_case("all"));
         let experiments = if wants_all { Experiment::ALL.iter().collect() } else { self.named()? };
-        let files = self.output.iter().map(|path| {
-            let unknown = || {
-                format!("{} has no ending that names a form: .html, .svg, .tex, .csv, .json or .txt", path.display())
-            };
-            let form = path.extension().and_then(|ending| Form::named(ending.to_str()?)).with_context(unknown)?;
-            Ok((form, Output::new(path, self.force)?))
-        });
-        let files = files.collect::<Result<Vec<_>>>()?;
+        let mut publisher = Publisher::new(form, &self.output, self.force)?;
 
-        let (terminal, setting) =
-            (Terminal { start: Instant::now(), meter: RefCell::default() }, self.pairs.request()?);
+        let (terminal, setting) = (Terminal::new(), self.pairs.request()?);
         let opener = Opener { device: &self.device, memory: &self.memory, average_keys: None };
         let subject =
             self.model.as_ref().map(|model| opener.open(model, setting.clone())).transpose()?.map(|it| it.subject);
@@ -87,17 +69,14 @@ impl Reproduce {
             experiments.iter().try_for_each(|it| it.fits(&lab).with_context(|| format!("cannot run {}", it.id)))?;
         }
 
-        let (mut reports, mut failed) = (Vec::new(), Vec::new());
+        let mut failed = Vec::new();
         for experiment in &experiments {
             let (start, outcome) = (Instant::now(), pollster::block_on(experiment.run(&lab)));
-            terminal.meter.take();
+            terminal.rest();
             match outcome {
                 Ok(report) => {
                     note_field(experiment.id, format_args!("took {}", duration(start.elapsed().as_secs_f64())));
-                    if form == Form::Text {
-                        print_lines(form.render(std::slice::from_ref(&report)).as_bytes())?;
-                    }
-                    reports.push(report);
+                    publisher.add(report)?;
                 }
                 Err(error) if experiments.len() == 1 => {
                     return Err(error).context(format!("cannot run {}", experiment.id));
@@ -112,15 +91,10 @@ impl Reproduce {
                 }
             }
         }
-        let shown = if form == Form::Text { reports.len() } else { 0 };
-        if reports.len() > 1 {
-            reports.push(Report::summary(&reports));
+        if publisher.reports.len() > 1 {
+            publisher.add(Report::summary(&publisher.reports))?;
         }
-        for (form, file) in files.iter().filter(|_| !reports.is_empty()) {
-            file.write(form.render(&reports).as_bytes())?;
-            note_field("saved", file.path().display());
-        }
-        print_lines(form.render(&reports[shown..]).as_bytes())?;
+        publisher.finish()?;
         if !failed.is_empty() {
             bail!("{} did not run", failed.join(", "));
         }
@@ -155,34 +129,4 @@ fn list(form: Form) -> Result<()> {
     Experiment::ALL
         .iter()
         .try_for_each(|it| print(format_args!("{:13} {:8} {:17} {}", it.id, it.section, takes(it), it.title)))
-}
-
-struct Terminal {
-    start: Instant,
-    meter: RefCell<Option<Following>>,
-}
-
-struct Following {
-    meter: Meter,
-    /// The activity and its total.
-    work: (String, u64),
-    done: u64,
-}
-
-impl Host for Terminal {
-    fn seconds(&self) -> f64 {
-        self.start.elapsed().as_secs_f64()
-    }
-
-    fn progress(&self, activity: &str, done: u64, total: u64) {
-        let (mut current, work) = (self.meter.borrow_mut(), (activity.to_owned(), total));
-        current.take_if(|current| current.work != work || current.done > done);
-        let current = current.get_or_insert_with(|| Following { meter: Meter::new(total), work, done });
-        current.meter.update(activity, done, String::new);
-        current.done = done;
-    }
-
-    fn built_in(&self, model: BuiltIn) -> Option<Model> {
-        model.model().ok()
-    }
 }

@@ -1,4 +1,5 @@
-use crate::files::Loaded;
+use crate::files::Found;
+use crate::tables::MemoryFlag;
 use crate::terminal::{note, print};
 use anyhow::{Result, anyhow, bail};
 use engine::model::{Address, Link, Source};
@@ -50,11 +51,13 @@ impl Serve {
             }
         }
         for name in &self.models {
-            let Loaded { built_in, bytes, .. } = Loaded::new(name)?;
+            let found = Found::model(name)?;
+            found.stored(&MemoryFlag::default())?;
+            let Found { built_in, bytes, .. } = found;
             let path = format!("files/{}.safetensors", site.models.len() + 1);
             let source = built_in.map_or(Source::Address(Address::new(&path, &bytes)?), Source::BuiltIn);
             fragments.push(Link { source, pair: None }.to_fragment()?);
-            site.models.insert(path, bytes);
+            site.models.insert(path, bytes.into());
         }
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, self.port))
             .map_err(|error| anyhow!("cannot listen on port {}: {error}; choose another with --port", self.port))?;

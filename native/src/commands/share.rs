@@ -1,8 +1,9 @@
 use super::serve::DEFAULT_PORT;
-use crate::files::Loaded;
+use crate::files::Found;
+use crate::tables::MemoryFlag;
 use crate::terminal::{note_field, print};
 use anyhow::{Result, bail};
-use engine::model::{Address, Link, Packed, Source};
+use engine::model::{Address, Link, Packed, Source, Stored};
 use indicatif::HumanCount;
 use serde_json::json;
 use std::path::PathBuf;
@@ -31,22 +32,26 @@ pub struct Share {
 
 impl Share {
     pub fn run(self) -> Result<()> {
-        let Loaded { model, built_in, bytes } = Loaded::new(&self.model)?;
+        let found = Found::model(&self.model)?;
+        let (model, Found { built_in, bytes, .. }) = (found.stored(&MemoryFlag::default())?, found);
         let page = self.page.clone().unwrap_or(format!("http://127.0.0.1:{DEFAULT_PORT}/"));
         let on_the_web = ["http://", "https://"].iter().any(|scheme| page.to_ascii_lowercase().starts_with(scheme));
         if !on_the_web || page.contains(|c: char| c == '#' || c.is_whitespace()) {
             bail!("the page's address is {page:?}, but must start with http:// or https://, and have no # or space");
         }
-        let notation = model.setting.notation();
+        let notation = model.setting().notation();
         let pair = self.pair.map(|pair| notation.read_pair(&pair)).transpose()?.map(|pair| notation.show_pair(&pair));
         let (source, holds) = match (&self.url, built_in) {
             (Some(url), _) => (Source::Address(Address::new(url, &bytes)?), "the file's address and SHA-256"),
             (None, Some(built_in)) => (Source::BuiltIn(built_in), "the built-in model's name"),
-            (None, None) => (Source::Whole(Packed::of(&model)?), "the whole model, with its kernels rounded to 8 bits"),
+            (None, None) => {
+                let Stored::Network(network) = &model else { bail!("only a network fits in a link; add --url") };
+                (Source::Whole(Packed::of(network)?), "the whole model, with its kernels rounded to 8 bits")
+            }
         };
         let link = format!("{page}#{}", Link { source, pair }.to_fragment()?);
         note_field("link", format_args!("{} characters, holding {holds}", HumanCount(link.len() as u64)));
-        if !model.setting.cipher().is_built_in() {
+        if !model.setting().cipher().is_built_in() {
             note_field("note", "the model holds the text of its cipher file, so whoever has the link can read that");
         }
         if self.page.is_none() {

@@ -1,11 +1,12 @@
 //! Inference: batch norm is folded into the kernels, and a few samples stay in the cache through all layers.
 
+use super::activated;
 use super::convolution::{Convolution, Scratch};
 use super::words::Words;
 use crate::device::Pending;
 use crate::distinguisher::Distinguisher;
 use crate::evaluation::Tally;
-use crate::lines::{Line, dot, padded, pieces, relu, room, span};
+use crate::lines::{Line, dot, padded, pieces, room, span};
 use crate::network::Network;
 use crate::pairs::{InputWords, Pairs, Stream};
 use fearless_simd::{Level, dispatch, prelude::*};
@@ -46,16 +47,16 @@ pub struct Inference {
     output_kernel: Vec<Line>,
     output_bias: f32,
     multiplications: usize,
+    /// Of a sample.
+    pairs: usize,
 }
 
 impl Inference {
     pub fn new(level: Level, network: &Network, inputs: &InputWords) -> Self {
         let layout = network.architecture().layout();
         let fold = |index| {
-            let mut convolution = Convolution::new(&layout, index);
-            let (kernel, bias) = network.folded(&convolution.layer);
-            convolution.set_kernel(&kernel);
-            Folded { convolution, bias: padded(&bias) }
+            let (convolution, bias) = Convolution::folded(network, &layout, index);
+            Folded { convolution, bias }
         };
         let tower = layout.layers.len() - network.architecture().shape.head.len();
         Self {
@@ -66,11 +67,12 @@ impl Inference {
             output_kernel: padded(&network.values()[layout.output_kernel.clone()]),
             output_bias: network.values()[layout.output_bias],
             multiplications: layout.multiplications(),
+            pairs: network.architecture().shape.pairs,
         }
     }
 
     fn in_tasks<T: Send>(&self, len: usize, task: impl Fn(Range<usize>, &mut Workspace) -> T + Sync) -> Vec<T> {
-        let tasks: Vec<_> = pieces(len, TASK).collect();
+        let tasks: Vec<_> = pieces(len, TASK.div_ceil(self.pairs).max(HEAD_GROUP)).collect();
         tasks.into_par_iter().map(|range| WORKSPACE.with_borrow_mut(|workspace| task(range, workspace))).collect()
     }
 
@@ -84,11 +86,11 @@ impl Inference {
         let Workspace { results, features, scratch } = workspace;
         let (stem, top) = (&self.tower[0].convolution, &self.tower[self.tower.len() - 1].convolution);
         let mut logits = Vec::with_capacity(words.len);
-        for group in pieces(words.len, HEAD_GROUP) {
+        for group in pieces(words.len / self.pairs, HEAD_GROUP) {
             room(features, group.len() * top.output_len);
             for few in pieces(group.len(), TOWER_ROWS.div_ceil(top.rows())) {
                 let bits = room(&mut results[1], few.len() * stem.input_len);
-                words.unpack(simd, group.start + few.start..group.start + few.end, stem.layer.positions, bits);
+                words.unpack(simd, group.start + few.start..group.start + few.end, &stem.layer, bits);
                 let result = self.run_tower(simd, few.len(), results, scratch);
                 features[span(&few, top.output_len)].copy_from_slice(result);
             }
@@ -138,7 +140,7 @@ fn run_layers<'a, S: Simd>(
             scratch,
             (room(output, len), convolution.layer.skip.is_some()),
             #[inline(always)]
-            |line, value| relu(value + bias[line].load(simd)),
+            |line, value| activated(convolution.layer.activation, value + bias[line].load(simd)),
         );
         std::mem::swap(&mut input, &mut output);
     }
@@ -147,7 +149,9 @@ fn run_layers<'a, S: Simd>(
 
 impl Distinguisher for Inference {
     fn logits<'a>(&'a self, pairs: &'a Pairs) -> Pending<'a, Vec<f32>> {
-        let parts = self.in_tasks(pairs.len, |range, workspace| self.classify(&pairs.slice(range), workspace));
+        let parts = self.in_tasks(pairs.len / self.pairs, |range, workspace| {
+            self.classify(&pairs.slice(span(&range, self.pairs)), workspace)
+        });
         Box::pin(std::future::ready(Ok(parts.concat())))
     }
 
@@ -159,9 +163,13 @@ impl Distinguisher for Inference {
         Box::pin(std::future::ready(Ok(parts.into_iter().sum())))
     }
 
+    fn width(&self) -> usize {
+        self.pairs
+    }
+
     fn appetite(&self) -> usize {
         // About a tenth of a second.
-        let tasks = (40_000_000 / self.multiplications).clamp(1, 128);
-        tasks * TASK * rayon::current_num_threads()
+        let tasks = (40_000_000 / (self.multiplications / self.pairs)).clamp(1, 128);
+        tasks * TASK.max(HEAD_GROUP * self.pairs) * rayon::current_num_threads()
     }
 }

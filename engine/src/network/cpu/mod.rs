@@ -5,6 +5,7 @@
 mod convolution;
 mod inference;
 mod prefetch;
+mod probe;
 mod product;
 mod shard;
 mod stage;
@@ -13,10 +14,13 @@ mod walk;
 mod winograd;
 mod words;
 
-use super::{Learner, Lesson, Network, State};
+pub use probe::{Pass, Probe};
+
+use super::{Activation, Learner, Lesson, Network, State};
 use crate::distinguisher::Distinguisher;
+use crate::lines::relu;
 use crate::pairs::InputWords;
-use fearless_simd::Level;
+use fearless_simd::{Level, f32x16, prelude::*};
 
 /// This processor, at one of its instruction sets.
 #[derive(Clone, Copy, Debug)]
@@ -68,8 +72,20 @@ impl Cpu {
         Box::new(inference::Inference::new(self.level, network, inputs))
     }
 
+    pub fn probe(self, network: &Network) -> Probe {
+        Probe::new(self.level, network)
+    }
+
     pub fn learner(self, lesson: &Lesson, state: State) -> Box<dyn Learner> {
         Box::new(training::Training::new(self.level, lesson, state))
+    }
+}
+
+#[inline(always)]
+fn activated<S: Simd>(activation: Activation, sum: f32x16<S>) -> f32x16<S> {
+    match activation {
+        Activation::Relu => relu(sum),
+        Activation::Heaviside => sum.simd_gt(0.0).select(f32x16::splat(sum.simd, 1.0), f32x16::splat(sum.simd, 0.0)),
     }
 }
 

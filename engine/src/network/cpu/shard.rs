@@ -60,7 +60,7 @@ impl Activations {
         let Some(below) = index.checked_sub(1) else {
             let stem = &stages[0].convolution;
             let bits = room(buffer, samples.len() * stem.input_len);
-            self.words.unpack(simd, samples.clone(), stem.layer.positions, bits);
+            self.words.unpack(simd, samples.clone(), &stem.layer, bits);
             return bits;
         };
         let stage = &stages[below];
@@ -118,7 +118,7 @@ impl Shard {
 
     pub fn draw(&mut self, lesson: &Lesson, step: &Step) {
         let samples = lesson.stream.draw(step.first + self.samples.start as u64, self.samples.len());
-        self.activations.words = Words { columns: lesson.inputs.of(&samples.pairs), len: self.samples.len() };
+        self.activations.words = Words { columns: lesson.inputs.of(&samples.pairs), len: samples.pairs.len };
         self.targets = lesson.targets(step, self.samples.clone(), &samples.labels);
         self.labels = samples.labels;
     }

@@ -1,7 +1,8 @@
 //! Batch norm and ReLU in training, forward and backward, on a few samples at a time.
 
+use super::activated;
 use super::convolution::Convolution;
-use crate::lines::{Line, relu, zeros};
+use crate::lines::{Line, zeros};
 use fearless_simd::{f32x16, prelude::*};
 
 /// A layer, with what this batch makes of its batch norm. `z` is the convolution's output.
@@ -30,7 +31,7 @@ impl Stage {
         self.skipped_from || self.convolution.layer.skip.is_some()
     }
 
-    /// `relu(y)`, plus `residual`.
+    /// The activation of `y`, plus `residual`.
     #[inline(always)]
     pub fn activate<S: Simd>(&self, simd: S, z: &[Line], residual: Option<&[Line]>, result: &mut [Line]) {
         let (lines, result, residual) =
@@ -38,7 +39,7 @@ impl Stage {
         for line in 0..lines {
             let (scale, shift) = (self.scale[line].load(simd), self.shift[line].load(simd));
             for at in column(line, lines, z.len()) {
-                let value = relu(z[at].load(simd).mul_add(scale, shift));
+                let value = activated(self.convolution.layer.activation, z[at].load(simd).mul_add(scale, shift));
                 result[at].store(if let Some(residual) = residual { value + residual[at].load(simd) } else { value });
             }
         }
@@ -53,7 +54,7 @@ impl Stage {
             let (slope, offset) = (self.slope[line].load(simd), self.offset[line].load(simd));
             for at in column(line, lines, z.len()) {
                 let z = z[at].load(simd);
-                let dy = through_relu(z.mul_add(scale, shift), gradient[at].load(simd));
+                let dy = self.through_activation(z.mul_add(scale, shift), gradient[at].load(simd));
                 dz[at].store(dy.mul_add(scale, z.mul_add(slope, offset)));
             }
         }
@@ -91,13 +92,19 @@ impl Stage {
             let [mut first, mut second] = [f32x16::splat(simd, 0.0); 2];
             for at in column(line, lines, z.len()) {
                 let z = z[at].load(simd);
-                let dy = through_relu(z.mul_add(scale, shift), gradient[at].load(simd));
+                let dy = self.through_activation(z.mul_add(scale, shift), gradient[at].load(simd));
                 first += dy;
                 second += dy * (z - mean);
             }
             firsts[line].add(first);
             seconds[line].add(second);
         }
+    }
+
+    #[inline(always)]
+    fn through_activation<S: Simd>(&self, y: f32x16<S>, gradient: f32x16<S>) -> f32x16<S> {
+        let [low, high] = self.convolution.layer.activation.gate();
+        (y.simd_gt(low) & y.simd_lt(high)).select(gradient, f32x16::splat(y.simd, 0.0))
     }
 }
 
@@ -110,9 +117,4 @@ fn column(line: usize, lines: usize, len: usize) -> impl Iterator<Item = usize> 
         next += lines;
         (at < len).then_some(at)
     })
-}
-
-#[inline(always)]
-fn through_relu<S: Simd>(y: f32x16<S>, gradient: f32x16<S>) -> f32x16<S> {
-    y.simd_gt(0.0).select(gradient, f32x16::splat(y.simd, 0.0))
 }

@@ -38,7 +38,8 @@ impl Training {
             Stage::new(convolution, layout.is_skipped_from(index))
         };
         let stages: Vec<_> = (0..layout.layers.len()).map(stage).collect();
-        let shards = lesson.batch.div_ceil(SHARD_SAMPLES).next_power_of_two().min(MAX_SHARDS);
+        let shards =
+            (lesson.batch * lesson.stream.width().isqrt()).div_ceil(SHARD_SAMPLES).next_power_of_two().min(MAX_SHARDS);
         let shards = pieces(lesson.batch, lesson.batch.div_ceil(shards).next_multiple_of(4));
         Self {
             level,

@@ -78,12 +78,18 @@ impl Gpu {
         Self { chip: self.chip.in_f32(), ..self.clone() }
     }
 
+    /// The kernels know only ReLUs, and one pair at a time.
+    fn layout(&self, architecture: &Architecture) -> Option<super::Layout> {
+        let is_plain = (architecture.shape.stem, architecture.shape.pairs) == (super::Activation::Relu, 1);
+        is_plain.then(|| padded::layout(self.chip, architecture))
+    }
+
     fn inference(&self, architecture: &Architecture) -> Option<Inference> {
-        Inference::new(self.chip, &padded::layout(self.chip, architecture))
+        Inference::new(self.chip, &self.layout(architecture)?)
     }
 
     fn training(&self, architecture: &Architecture, batch: usize) -> Option<Plan> {
-        Plan::new(self.chip, &padded::layout(self.chip, architecture), batch)
+        Plan::new(self.chip, &self.layout(architecture)?, batch)
     }
 
     /// None where the CPU should take the shape.

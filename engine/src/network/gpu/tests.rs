@@ -210,7 +210,15 @@ fn common_shapes_have_kernels_on_common_cards() {
             for (words, kernel, head) in
                 [(4, 3, vec![64, 64]), (3, 5, vec![80, 80]), (16, 3, vec![160, 96, 64]), (16, 7, vec![256, 128])]
             {
-                let shape = Shape { depth: 2, filters, kernel, dilation: 1, padding: Padding::Circular, head };
+                let shape = Shape {
+                    depth: 2,
+                    filters,
+                    kernel,
+                    dilation: 1,
+                    padding: Padding::Circular,
+                    head,
+                    ..Shape::default()
+                };
                 let architecture = Architecture { positions, words, shape, epsilon: 1e-3 };
                 let layout = padded::layout(chip, &architecture);
                 assert!(Inference::new(chip, &layout).is_some(), "{architecture:?} on {chip:?}");

@@ -1,12 +1,13 @@
 //! The network as a Burn module: the reference for the fast paths, and the path for shapes that a GPU's lacks.
 
-use super::{Architecture, Layer, Network, Padding};
+use super::{Activation, Architecture, Layer, Network, Padding};
 use crate::device::{DeviceError, Pending};
 use crate::distinguisher::Distinguisher;
+use crate::lines::pieces;
 use crate::pairs::{InputWords, Pairs};
 use burn::module::{Module, Param};
 use burn::tensor::activation::relu;
-use burn::tensor::{Device, Tensor, TensorData};
+use burn::tensor::{Device, Int, Tensor, TensorData};
 
 #[cfg(feature = "native")]
 mod learner;
@@ -35,6 +36,13 @@ impl Block {
         let (samples, reach) = (input.dims()[0], taps / 2 * dilation);
         let columns = if taps == 1 {
             input
+        } else if self.layer.is_grid() {
+            // One position more, of zeros, for the taps that read none.
+            let padded = Tensor::cat(vec![input.clone(), input.zeros_like().narrow(1, 0, 1)], 1);
+            let sources =
+                (0..positions * taps).map(|at| self.layer.source(at / taps, at % taps).unwrap_or(positions) as i32);
+            let sources = TensorData::new(sources.collect(), [positions * taps]);
+            padded.select(1, Tensor::<1, Int>::from_data(sources, &input.device()))
         } else {
             let copies = reach.div_ceil(positions);
             let margin = match padding {
@@ -80,15 +88,15 @@ impl Residual {
         }
     }
 
-    /// `[sample, position, word]` to logits. `normalise` is batch norm, on `[row, channel]`.
+    /// `[pair, position, word]` to logits. `normalise` is batch norm, on `[row, channel]`.
     fn forward(&self, bits: Tensor<3>, mut normalise: impl FnMut(&Block, Tensor<2>) -> Tensor<2>) -> Tensor<1> {
-        let samples = bits.dims()[0];
+        let samples = bits.dims()[0] * bits.dims()[1] / self.blocks[0].layer.positions;
         let mut results: Vec<Option<Tensor<3>>> = Vec::new();
         let mut latest = bits;
         for block in &self.blocks {
-            let Layer { positions, inputs, outputs, skip, .. } = block.layer;
+            let Layer { positions, inputs, outputs, skip, activation, .. } = block.layer;
             let convolved = block.convolve(latest.reshape([samples, positions, inputs]));
-            latest = relu(normalise(block, convolved)).reshape([samples, positions, outputs]);
+            latest = activated(activation, normalise(block, convolved)).reshape([samples, positions, outputs]);
             if let Some(residual) = skip.and_then(|skip| results[skip].take()) {
                 latest = latest + residual;
             }
@@ -99,7 +107,18 @@ impl Residual {
     }
 }
 
-/// `[sample, position, word]`, highest bit first.
+fn activated(activation: Activation, sums: Tensor<2>) -> Tensor<2> {
+    match activation {
+        Activation::Relu => relu(sums),
+        Activation::Heaviside => {
+            // The step's value with the ramp's gradient.
+            let (step, ramp) = (sums.clone().greater_elem(0.0).float(), sums.clamp(-1.0, 1.0));
+            ramp.clone() - ramp.detach() + step
+        }
+    }
+}
+
+/// `[pair, position, word]`, highest bit first.
 fn bits(inputs: &InputWords, pairs: &Pairs, device: &Device) -> Tensor<3> {
     let columns = inputs.of(pairs);
     let mut bits = Vec::with_capacity(columns.len() * inputs.bits());
@@ -140,8 +159,8 @@ impl Distinguisher for Inference {
         };
         Box::pin(async move {
             let mut logits = Vec::with_capacity(pairs.len);
-            while logits.len() < pairs.len {
-                let pass = pairs.slice(logits.len()..pairs.len.min(logits.len() + self.appetite()));
+            for pass in pieces(pairs.len, self.appetite()) {
+                let pass = pairs.slice(pass);
                 logits.extend(read(self.module.forward(bits(&self.inputs, &pass, &self.device), normalise)).await?);
             }
             Ok(logits)
@@ -150,6 +169,11 @@ impl Distinguisher for Inference {
 
     fn appetite(&self) -> usize {
         let widths = self.module.blocks.iter().map(|Block { layer, .. }| layer.positions * layer.outputs);
-        PASS_VALUES / widths.max().unwrap_or(1)
+        (PASS_VALUES / widths.max().unwrap_or(1)).max(1) * self.width()
+    }
+
+    fn width(&self) -> usize {
+        let stem = &self.module.blocks[0].layer;
+        stem.positions / stem.width
     }
 }

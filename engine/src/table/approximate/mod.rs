@@ -12,7 +12,7 @@ use crate::lines::pieces;
 use crate::model::FileError;
 use crate::model::container::Format;
 use crate::pairs::{Purpose, RandomClass, RealPairs, Setting};
-use crate::program::{Binary, Builder, Program, word_mask};
+use crate::program::{Builder, Program, word_mask};
 use memmap2::MmapMut;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
@@ -51,17 +51,8 @@ impl Approximation {
     fn cell(&self) -> Program {
         let (inputs, mut builder) = (self.setting.inputs().program(), Builder::default());
         let pair = builder.inputs(inputs.inputs);
-        let (mut cell, mut filled) = (builder.constant(0), 0);
-        for (word, mut mask) in builder.inline(inputs, &pair).into_iter().zip(self.mask.iter().copied()) {
-            while mask != 0 {
-                let (start, length) = (mask.trailing_zeros(), (mask >> mask.trailing_zeros()).trailing_ones());
-                let run = builder.shift_right(word, start);
-                let run = builder.mask(run, length as usize);
-                let run = builder.shift_left(run, filled);
-                cell = builder.binary(Binary::Or, cell, run);
-                (mask, filled) = (mask ^ word_mask(length as usize) << start, filled + length);
-            }
-        }
+        let words = builder.inline(inputs, &pair);
+        let cell = builder.extract(&words, &self.mask);
         builder.finish(&[cell])
     }
 

@@ -35,7 +35,12 @@ impl ApproximateTable {
     /// The average as the paper computes it, which gives the same more slowly.
     pub fn key_by_key(self: &Rc<Self>) -> Result<KeyAverage, TableError> {
         let setting = &self.design.setting;
-        Ok(KeyAverage::new(self.plain(), setting.cipher(), setting.rounds(), Keys::ThatChange(&self.design.cell()))?)
+        Ok(KeyAverage::new(
+            self.plain().into(),
+            setting.cipher(),
+            setting.rounds(),
+            Keys::ThatChange(&self.design.cell()),
+        )?)
     }
 
     fn plain(self: &Rc<Self>) -> Box<dyn Distinguisher> {

@@ -7,7 +7,7 @@ use crate::progress;
 use crate::terminal::{note_field, print_result};
 use anyhow::Result;
 use engine::device::Device;
-use engine::pairs::{Setting, SettingRequest};
+use engine::pairs::{Purpose, Setting, SettingRequest, Stream};
 use engine::table::{ApproximateTable, Approximation, Lookup};
 use serde_json::json;
 use std::path::PathBuf;
@@ -55,7 +55,11 @@ impl ApproximateFlags {
         let mut table = Rc::new(ApproximateTable::count(design, memory)?);
         let (seconds, device) = (start.elapsed().as_secs_f64(), Device::cpu());
         note_field("counted", format_args!("in {seconds:.2} s on {device}"));
-        let result = progress::test(table.distinguisher(&device)?.as_ref(), &setting, self.seed, self.test)?;
+        let result = progress::test(
+            table.distinguisher(&device)?.as_ref(),
+            &Stream::new(&setting, self.seed, Purpose::Test),
+            self.test,
+        )?;
         if let Some(output) = &output {
             Rc::get_mut(&mut table).expect("its distinguisher is gone").test = Some(result);
             output.write(&table.to_bytes())?;

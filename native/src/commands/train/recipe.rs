@@ -1,6 +1,6 @@
 //! From a recipe and the flags that override it to a course, with the models that they name.
 
-use crate::files::{self, Loaded};
+use crate::files::{self, Found};
 use crate::flags::{PairFlags, ShapeFlags, count, count_or_zero};
 use anyhow::{Context, Result, bail};
 use engine::model::{BuiltIn, Model, Parent, sha256};
@@ -127,8 +127,10 @@ impl RecipeFlags {
 fn named(name: &str, expected: Option<&str>, folder: &Path) -> Result<(Parent, Model)> {
     let is_built_in = !files::is_file(&folder.join(name)) && BuiltIn::named(name).is_some();
     let path = if is_built_in { name.into() } else { folder.join(name) };
-    let Loaded { model, bytes, .. } = Loaded::new(&path)?;
-    let parent = Parent { name: path.file_name().unwrap_or_default().to_string_lossy().into(), sha256: sha256(&bytes) };
+    let found = Found::new(&path, Model::MAX_BYTES)?;
+    let model = found.network()?;
+    let parent =
+        Parent { name: path.file_name().unwrap_or_default().to_string_lossy().into(), sha256: sha256(&found.bytes) };
     if let Some(expected) = expected.filter(|expected| !expected.eq_ignore_ascii_case(&parent.sha256)) {
         bail!(
             "the recipe needs the {name} with the SHA-256 {expected}, and this one has {}; \

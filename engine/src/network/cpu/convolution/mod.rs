@@ -7,8 +7,8 @@ use super::prefetch::Prefetch;
 use super::product::{Left, multiply};
 use super::walk::{Places, Walk};
 use super::winograd::{self, OUTPUTS, POINTS, TAPS};
-use crate::lines::{LANES, Line, floats, floats_mut, lines_for, room, zeros};
-use crate::network::{Layer, Layout};
+use crate::lines::{LANES, Line, add_scaled, floats, floats_mut, lines_for, padded, room, zeros};
+use crate::network::{Layer, Layout, Network};
 use fearless_simd::{f32x16, prelude::*};
 
 /// Four outputs, `dilation` apart.
@@ -51,11 +51,14 @@ impl Convolution {
         let (input_lines, lines) = (layer.inputs / channels * lines_for(channels), lines_for(layer.outputs));
         let thirds = layer.taps.div_ceil(TAPS);
         let tile = |first| {
-            let target = |i| Some(first + i * layer.dilation).filter(|&position| position < layer.positions);
-            let sources = |third| Places::at(|i| layer.source(first, third * TAPS + i), layer.positions, input_lines);
+            let target =
+                |i| Some(first + i * layer.dilation).filter(|position| position / layer.width == first / layer.width);
+            let sources =
+                |third| Places::at(|i| layer.source_beside(first, third * TAPS, i), layer.positions, input_lines);
             Tile { targets: Places::at(target, layer.positions, lines), sources: (0..thirds).map(sources).collect() }
         };
-        let starts_tile = |position: &usize| layer.taps > 1 && (position / layer.dilation).is_multiple_of(OUTPUTS);
+        let starts_tile =
+            |position: &usize| layer.taps > 1 && (position % layer.width / layer.dilation).is_multiple_of(OUTPUTS);
         Self {
             layer,
             input_len: layer.positions * input_lines,
@@ -67,6 +70,14 @@ impl Convolution {
             kernel: Vec::new(),
             transposed: Vec::new(),
         }
+    }
+
+    /// For inference: with batch norm in the kernel, and the bias that it leaves.
+    pub fn folded(network: &Network, layout: &Layout, index: usize) -> (Self, Vec<Line>) {
+        let mut convolution = Self::new(layout, index);
+        let (kernel, bias) = network.folded(&convolution.layer);
+        convolution.set_kernel(&kernel);
+        (convolution, padded(&bias))
     }
 
     /// Rows of the product for one sample.
@@ -347,12 +358,5 @@ impl Convolution {
     #[inline(always)]
     fn output_points(&self, samples: usize, tile: usize) -> Places<POINTS> {
         Places::spaced(tile * samples * self.lines, self.rows() * samples * self.lines, self.lines)
-    }
-}
-
-#[inline(always)]
-fn add_scaled(sums: &mut [f32], terms: &[f32], factor: f32) {
-    for (sum, term) in sums.iter_mut().zip(terms) {
-        *sum += factor * term;
     }
 }

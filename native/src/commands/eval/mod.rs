@@ -1,10 +1,12 @@
-use crate::flags::{PairFlags, count};
+mod batches;
+
+use crate::flags::{BatchFlags, PairFlags, count};
 use crate::progress::{self, Meter};
 use crate::scorer::{Opener, Scorer, ScorerFlags};
 use crate::terminal::{describe, field, print, print_result};
-use anyhow::Result;
+use anyhow::{Result, bail};
 use engine::evaluation::{Agreement, Evaluation, interval};
-use engine::pairs::{Purpose, SettingRequest, Stream};
+use engine::pairs::{Purpose, Stream};
 use serde_json::json;
 use std::path::PathBuf;
 
@@ -16,9 +18,11 @@ pub struct Eval {
     /// Score the same pairs with this model too, and say how often the two agree
     #[arg(long, value_name = "MODEL")]
     against: Option<PathBuf>,
-    /// How many pairs
-    #[arg(long, value_name = "N", value_parser = count, default_value = "1e6")]
-    samples: u64,
+    /// How many pairs, or with --pairs how many batches [default: a million pairs, and at least 1000 batches]
+    #[arg(long, value_name = "N", value_parser = count)]
+    samples: Option<u64>,
+    #[command(flatten)]
+    batches: BatchFlags,
     /// Decides the pairs. No seed gives pairs that a model was trained on
     #[arg(long, value_name = "N", default_value_t = 0)]
     seed: u64,
@@ -35,22 +39,27 @@ impl Eval {
             self.scorer.opener().open(&self.scorer.model, self.pairs.request()?)?;
         let (distinguisher, setting) = (&*subject.distinguisher, &subject.setting);
         let mut context = json!({ "setting": setting, "model_setting": own_setting, "device": device.to_string() });
+        if let Some(pairs) = self.batches.size(distinguisher)? {
+            return self.in_batches(&subject, pairs, context);
+        }
+        let (stream, samples) = (Stream::new(setting, self.seed, Purpose::Test), self.samples.unwrap_or(1_000_000));
         let Some(against) = &self.against else {
-            return print_result(&progress::test(distinguisher, setting, self.seed, self.samples)?, self.json, context);
+            return print_result(&progress::test(distinguisher, &stream, samples)?, self.json, context);
         };
 
-        let same_pairs = SettingRequest { inputs: None, pairs_per_key: None, ..setting.request() };
-        let other = Opener { average_keys: None, ..self.scorer.opener() }.open(against, same_pairs)?.subject;
-        let (stream, mut meter) = (Stream::new(setting, self.seed, Purpose::Test), Meter::new(self.samples));
-        let agreement = Agreement::of([distinguisher, &*other.distinguisher], &stream, self.samples, move |tally| {
+        let other = Opener { average_keys: None, ..self.scorer.opener() }.beside(against, setting)?;
+        if other.distinguisher.width() > 1 {
+            bail!("{} scores batches; name it first, and the other model with --against", against.display());
+        }
+        let mut meter = Meter::new(samples);
+        let agreement = Agreement::of([distinguisher, &*other.distinguisher], &stream, samples, move |tally| {
             meter.update_test(tally)
         });
         let agreement = pollster::block_on(agreement)?;
-        let (share, [first, second]) =
-            (|count| count as f64 / self.samples as f64, agreement.tallies.map(Evaluation::from));
+        let (share, [first, second]) = (|count| count as f64 / samples as f64, agreement.tallies.map(Evaluation::from));
         let (same, [[both_random, only_second], [only_first, both_real]]) =
             (share(agreement.same()), agreement.verdicts.map(|row| row.map(share)));
-        let [low, high] = interval(same, self.samples);
+        let [low, high] = interval(same, samples);
         if self.json {
             context["against"] = json!(second);
             context["agreement"] = json!({
