@@ -1,9 +1,9 @@
 #!/usr/bin/env python3
-"""The M-ODT pipeline in numpy and LightGBM, for SPECK-32/64 on the words dL, dV, V0, V1: the peer of `ndlab modt`.
+"""The M-ODT pipeline in numpy and LightGBM, for SPECK-32/64 on dL, dV, V0, V1: the peer of `ndlab explain`.
 
-    modt_peer.py MASKS [--rounds 5] [--trees 200] [--rate 0.1]
+    modt_peer.py MASKS [--rounds 5] [--trees 200] [--goss]
 
-MASKS has one mask a line, as `ndlab modt --save-masks` writes them. Prints one JSON object, with each stage's seconds.
+MASKS has one mask a line, as `ndlab explain --save-masks` writes them. Prints one JSON object, with each stage's seconds.
 """
 
 import argparse
@@ -76,7 +76,7 @@ def main() -> None:
     parser.add_argument("masks", type=Path)
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--trees", type=int, default=200)
-    parser.add_argument("--rate", type=float, default=0.1)
+    parser.add_argument("--goss", action="store_true", help="let LightGBM sample rows by their gradients, as ndlab does")
     arguments = parser.parse_args()
     lines = [line for line in arguments.masks.read_text().splitlines() if line and not line.startswith("#")]
     masks = [[int(word, 16) for word in line.split("/")] for line in lines]
@@ -88,8 +88,9 @@ def main() -> None:
 
     labels = random.random(10**6) < 0.5
     data = lightgbm.Dataset(features(draw(random, labels, arguments.rounds), masks, tables), labels)
-    settings = {"objective": "binary", "learning_rate": arguments.rate, "num_leaves": 50, "max_depth": 10}
+    settings = {"objective": "binary", "learning_rate": 0.1, "num_leaves": 50, "max_depth": 10}
     settings |= {"max_bin": 63, "min_data_in_leaf": 10, "lambda_l2": 10, "verbose": -1}
+    settings |= {"data_sample_strategy": "goss" if arguments.goss else "bagging"}
     trees = lightgbm.train(settings, data, arguments.trees)
     marks.append(time.perf_counter())
 

@@ -1,9 +1,10 @@
-//! The ndlab page and its workers: three wasm programs from one crate.
+//! The ndlab page and its workers: four wasm programs from one crate.
 //!
-//! The `page` feature builds the interface, which runs no network. It sends models and pairs by the
-//! [`protocol`] to a [`worker`], of which there are two: a small one for the CPU, and one for WebGPU.
+//! The `page` feature builds the interface, which computes nothing. It asks [`worker`]s by the [`protocol`], each
+//! through a [`remote`].
 
 #[cfg(feature = "page")]
 pub mod page;
 pub mod protocol;
+pub mod remote;
 pub mod worker;

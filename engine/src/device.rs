@@ -12,7 +12,7 @@ use std::pin::Pin;
 /// An answer that a device has yet to give. A browser cannot block on one.
 pub type Pending<'a, T> = Pin<Box<dyn Future<Output = Result<T, DeviceError>> + 'a>>;
 
-#[derive(Clone, Debug, thiserror::Error)]
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
 pub enum DeviceError {
     #[error("there is no device called {0:?}; choose auto, cpu, cuda or vulkan")]
     Unknown(String),

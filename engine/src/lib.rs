@@ -18,6 +18,8 @@ pub mod pairs;
 pub mod paper;
 pub mod program;
 pub mod report;
+pub mod scores;
+pub mod specimen;
 pub mod table;
 pub mod trail;
 pub mod training;

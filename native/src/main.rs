@@ -9,6 +9,7 @@ mod reports;
 mod rows;
 mod scorer;
 mod signals;
+mod site;
 mod tables;
 mod terminal;
 

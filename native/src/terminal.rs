@@ -37,13 +37,6 @@ fn harmless(text: impl Display) -> String {
     text.to_string().replace(|c: char| c.is_control() && c != '\n', "\u{fffd}")
 }
 
-/// As one word of a shell's command line.
-pub fn shell_word(text: impl Display) -> String {
-    let text = text.to_string();
-    let plain = text.chars().all(|c| c.is_ascii_alphanumeric() || "/._-+".contains(c));
-    if plain { text } else { format!("'{}'", text.replace('\'', r"'\''")) }
-}
-
 /// A test result, on one line or two.
 pub fn describe(result: &Evaluation) -> String {
     let Evaluation { accuracy, tpr, tnr, samples, interval: [low, high], detectable_advantage, .. } = *result;

@@ -1,5 +1,6 @@
 // The fixtures: the built page under a sub-path, a second host, and a model that the binary trains.
 
+import AxeBuilder from "@axe-core/playwright";
 import { test as base, expect, type Page } from "@playwright/test";
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
@@ -12,6 +13,8 @@ const SUB_PATH = "/courses/crypto/lab/";
 export const EXACT = 0.001;
 /** Of a logit, where the link rounds the weights. docs/models.md has the measurements. */
 export const ROUNDED = 0.25;
+/** The model that the page opens on. */
+export const FIRST = "speck32-5r-gohr";
 export const PAIR = "1234/5678 921e/82d0";
 
 interface World {
@@ -36,9 +39,9 @@ export class Lab {
 
   constructor(readonly page: Page) {
     this.alert = page.getByRole("alert");
-    this.device = page.locator("#device");
-    this.facts = page.getByRole("region", { name: "Model" }).locator("dl");
-    this.field = page.getByRole("textbox", { name: "Pair" });
+    this.device = page.locator("#own .foot");
+    this.facts = page.getByRole("region", { name: "Model", exact: true }).locator("dl");
+    this.field = page.getByRole("textbox", { name: "Pair", exact: true });
   }
 
   button(name: string) {
@@ -53,8 +56,46 @@ export class Lab {
   }
 
   async settled(): Promise<void> {
-    await expect(this.page.locator("#logit")).toHaveText(/\d/);
-    await expect(this.page.locator("[aria-busy=true]")).toHaveCount(0);
+    await expect(this.page.locator("#own .logit")).toHaveText(/\d/);
+    await expect(this.page.locator("#own")).toHaveAttribute("aria-busy", "false");
+  }
+
+  menu(name: string) {
+    return this.page.getByRole("combobox", { name, exact: true });
+  }
+
+  panel(name: string) {
+    return this.page.getByRole("region", { name, exact: true });
+  }
+
+  async go(view: string): Promise<void> {
+    await this.page.getByRole("navigation", { name: "Views" }).getByRole("button", { name: view }).click();
+  }
+
+  async copyLink(): Promise<string> {
+    await this.page.context().grantPermissions(["clipboard-read", "clipboard-write"]);
+    await this.button("Copy a link to this").click();
+    await expect(this.page.locator("#share-note")).toContainText("Copied.");
+    return this.page.evaluate(() => navigator.clipboard.readText());
+  }
+
+  /** Saves what a button hands out, and gives the file's path. */
+  async download(button: string): Promise<string> {
+    const [download] = await Promise.all([this.page.waitForEvent("download"), this.button(button).click()]);
+    return download.path();
+  }
+
+  /** Wide in light and at a phone's width in dark: axe-core finds nothing serious, and nothing sticks out. */
+  async expectUsableByAll(): Promise<void> {
+    for (const [width, colorScheme] of [[340, "dark"], [1280, "light"]] as const) {
+      await this.page.setViewportSize({ width, height: 720 });
+      await this.page.emulateMedia({ colorScheme });
+      const { violations } = await new AxeBuilder({ page: this.page }).analyze();
+      const serious = violations.filter(({ impact }) => impact === "serious" || impact === "critical");
+      expect(serious.flatMap(({ id, nodes }) => nodes.map(({ html }) => `${id}: ${html}`))).toEqual([]);
+      const overflowing = (all: Element[]) => all.filter((e) => e.scrollWidth > e.clientWidth).map((e) => e.className);
+      expect(await this.page.locator("html, .panel, .grid").evaluateAll(overflowing)).toEqual([]);
+    }
   }
 
   async type(pair: string): Promise<void> {
@@ -75,13 +116,13 @@ export class Lab {
   }
 
   async useWebGpu(): Promise<void> {
-    await this.page.getByRole("combobox", { name: "Device" }).selectOption({ label: "WebGPU (software)" });
+    await this.menu("Device").selectOption({ label: "WebGPU (software)" });
     await expect(this.device).toHaveText(/^Scored on .*WebGPU/);
   }
 
   async logit(): Promise<number> {
     await this.settled();
-    return Number(await this.page.locator("#logit").innerText());
+    return Number(await this.page.locator("#own .logit").innerText());
   }
 
   /** The page shows, for the pair in its field, what `ndlab classify` prints. */
@@ -90,8 +131,8 @@ export class Lab {
     const expected = classify(model, await this.field.inputValue());
     expect(Math.abs(logit - expected.logit)).toBeLessThan(tolerance);
     // The sigmoid's slope is at most a quarter.
-    expect(Math.abs(Number(await this.page.locator("#score").innerText()) - expected.score)).toBeLessThan(tolerance / 4);
-    await expect(this.page.locator("#verdict")).toHaveText(logit > 0 ? "Real" : "Random");
+    expect(Math.abs(Number(await this.page.locator("#own .score").innerText()) - expected.score)).toBeLessThan(tolerance / 4);
+    await expect(this.page.locator("#own strong")).toHaveText(logit > 0 ? "Real" : "Random");
   }
 
   /** For a test that causes faults on purpose: there is such a fault, and it does not fail the test. */

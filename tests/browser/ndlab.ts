@@ -11,8 +11,8 @@ export interface Scored {
   logit: number;
 }
 
-function ndlab(args: string[], input = ""): string {
-  return execFileSync(BINARY, args, { input, encoding: "utf8", stdio: "pipe" }).trim();
+export function ndlab(args: string[], input = ""): string {
+  return execFileSync(BINARY, args, { input, encoding: "utf8", maxBuffer: 1 << 28, stdio: "pipe" }).trim();
 }
 
 export function train(file: string, ...options: string[]): void {

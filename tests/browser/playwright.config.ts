@@ -25,7 +25,7 @@ export default defineConfig({
     { name: "cpu", testIgnore: "webgpu.spec.ts", use: { launchOptions: launchOptions() } },
     {
       name: "webgpu",
-      testMatch: ["scores.spec.ts", "webgpu.spec.ts"],
+      testMatch: ["scores.spec.ts", "views.spec.ts", "webgpu.spec.ts"],
       use: { launchOptions: launchOptions("--enable-unsafe-webgpu", "--use-webgpu-adapter=swiftshader") },
     },
   ],

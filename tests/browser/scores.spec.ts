@@ -3,7 +3,7 @@
 import { expect } from "@playwright/test";
 import { readFileSync } from "node:fs";
 import path from "node:path";
-import { EXACT, type Lab, PAIR, ROUNDED, test } from "./lab.js";
+import { EXACT, FIRST, type Lab, PAIR, ROUNDED, test } from "./lab.js";
 import { share, train } from "./ndlab.js";
 
 async function compare(lab: Lab, model: string, tolerance = EXACT): Promise<void> {
@@ -32,9 +32,9 @@ test("a link with an address on the page's own host", async ({ lab, world }) => 
 test("a link with an address on another host, which is asked about first", async ({ lab, page, world }) => {
   const link = share(world.trained, world.home, "--url", `${world.elsewhere.origin}/files/trained.safetensors`);
   await lab.open(link);
-  await expect(page.getByRole("status")).toContainText(`another host, ${new URL(world.elsewhere.origin).host}.`);
+  await expect(page.locator("#question")).toContainText(`another host, ${new URL(world.elsewhere.origin).host}.`);
   await lab.button("Do not fetch").click();
-  await lab.expectScoresOf("speck32-5r");
+  await lab.expectScoresOf(FIRST);
 
   await lab.open(link);
   expect(world.elsewhere.requests).toEqual([]);

@@ -2,7 +2,7 @@
 
 import { expect, type Page } from "@playwright/test";
 import path from "node:path";
-import { test } from "./lab.js";
+import { FIRST, test } from "./lab.js";
 import { train } from "./ndlab.js";
 
 /** The little of WebGPU that these tests touch, which TypeScript's own library lacks. */
@@ -16,6 +16,19 @@ async function pretendHardware(page: Page): Promise<void> {
   });
 }
 
+/** At its next use. */
+async function loseGpu(page: Page): Promise<void> {
+  const lose = () => {
+    if (self.name !== "webgpu-worker") return;
+    const { createCommandEncoder } = GPUDevice.prototype;
+    GPUDevice.prototype.createCommandEncoder = function (options) {
+      this.destroy();
+      return createCommandEncoder.call(this, options);
+    };
+  };
+  await Promise.all(page.workers().map((worker) => worker.evaluate(lose)));
+}
+
 test("a software adapter is used only when it is chosen", async ({ lab, page, world }) => {
   await lab.open(world.home);
   await expect(page.getByRole("option", { name: "WebGPU (software)" })).toBeEnabled();
@@ -26,23 +39,41 @@ test("a software adapter is used only when it is chosen", async ({ lab, page, wo
 
   await lab.useWebGpu();
   await lab.button("C right, bit 3").click();
-  await lab.expectScoresOf("speck32-5r");
-  await page.getByRole("combobox", { name: "Device" }).selectOption("CPU");
+  await lab.expectScoresOf(FIRST);
+  await lab.menu("Device").selectOption("CPU");
   await expect(lab.device).toHaveText(/^Scored on CPU/);
 });
 
-test("a hardware adapter takes over, and the CPU answers until it does", async ({ lab, page, context, world }) => {
-  await pretendHardware(page);
+test("the CPU answers while WebGPU loads", async ({ lab, page, context, world }) => {
   await context.route("**/webgpu-worker_bg.wasm", async (route) => {
     await expect(lab.device).toContainText("while WebGPU loads");
     await lab.button("Draw a random pair").click();
-    await lab.expectScoresOf("speck32-5r");
+    await lab.expectScoresOf(FIRST);
     await route.continue();
   });
-  await page.goto(world.home);
-  await expect(lab.device).toHaveText(/^Scored on .*WebGPU/);
-  await expect(page.locator("#truth")).toContainText("drawn random");
-  await lab.expectScoresOf("speck32-5r");
+  await lab.open(world.home);
+  await lab.useWebGpu();
+  await expect(page.locator("#own .truth")).toContainText("it is random");
+  await lab.expectScoresOf(FIRST);
+});
+
+test("a hardware adapter is the default for training, and loads only when that starts", async ({ lab, page, world }) => {
+  await pretendHardware(page);
+  await lab.open(world.home);
+  await lab.go("Train");
+  await expect(lab.menu("Device")).toHaveValue("webgpu");
+  expect(world.site.requests.join()).not.toContain("webgpu");
+});
+
+test("a GPU that is lost in training gives a message, and the CPU trains", async ({ lab, page, world }) => {
+  await page.goto(`${world.home}#v=1&view=train&rounds=3&depth=0&samples=2e5&model=speck32-5r`);
+  await lab.menu("Device").selectOption({ label: "WebGPU (software)" });
+  await lab.button("Start").click();
+  await expect(page.locator("#progress")).toContainText("WebGPU");
+  await loseGpu(page);
+  await expect(lab.alert).toContainText("Training on WebGPU failed");
+  await lab.button("Start").click();
+  await expect(lab.panel("Your network")).toBeVisible();
 });
 
 test("a shape that the kernels lack runs through Burn", async ({ lab, page, world }) => {
@@ -50,7 +81,7 @@ test("a shape that the kernels lack runs through Burn", async ({ lab, page, worl
   train(file, "--filters", "4", "--head", "4096,8", "--samples", "2e4");
   await lab.open(world.home);
   await lab.useWebGpu();
-  await page.getByLabel("Open a file").setInputFiles(file);
+  await page.getByLabel("Open a model file").setInputFiles(file);
   await expect(lab.device).toContainText("through Burn");
   await lab.expectScoresOf(file);
 });
@@ -58,28 +89,22 @@ test("a shape that the kernels lack runs through Burn", async ({ lab, page, worl
 test("a lost GPU gives a message, and can be chosen again", async ({ lab, page, world }) => {
   await lab.open(world.home);
   await lab.useWebGpu();
-  await page.workers()[1]?.evaluate(() => {
-    const { createCommandEncoder } = GPUDevice.prototype;
-    GPUDevice.prototype.createCommandEncoder = function (options) {
-      this.destroy();
-      return createCommandEncoder.call(this, options);
-    };
-  });
+  await loseGpu(page);
   for (const kind of ["random", "real"]) {
     await lab.button(`Draw a ${kind} pair`).click();
-    await lab.expectScoresOf("speck32-5r");
+    await lab.expectScoresOf(FIRST);
   }
   await expect(lab.alert).toContainText("WebGPU failed, and the CPU has taken over");
   await expect(lab.device).toHaveText(/^Scored on CPU/);
   await lab.useWebGpu();
-  await lab.expectScoresOf("speck32-5r");
+  await lab.expectScoresOf(FIRST);
 });
 
-test("a WebGPU worker that cannot be downloaded leaves the CPU in use", async ({ lab, page, context, world }) => {
-  await pretendHardware(page);
+test("a WebGPU worker that cannot be downloaded leaves the CPU in use", async ({ lab, context, world }) => {
   await context.route("**/webgpu-worker_bg.wasm", (route) => route.abort());
   await lab.open(world.home);
+  await lab.menu("Device").selectOption({ label: "WebGPU (software)" });
   await expect(lab.alert).toContainText("WebGPU failed");
-  await expect(page.getByRole("combobox", { name: "Device" })).toHaveValue("cpu");
-  await lab.expectScoresOf("speck32-5r");
+  await expect(lab.menu("Device")).toHaveValue("cpu");
+  await lab.expectScoresOf(FIRST);
 });

@@ -2,8 +2,8 @@
 
 use crate::lab::Lab;
 
-/// The best published accuracies, or for Gohr's shape nearly his.
-const LEAST: [(&str, f64); 14] = [
+/// The best published accuracies, or for Gohr's shape nearly his, or the paper's M-ODT's.
+const LEAST: [(&str, f64); 15] = [
     ("speck32-5r", 0.929),
     ("speck32-6r", 0.788),
     ("speck32-7r", 0.617),
@@ -18,6 +18,7 @@ const LEAST: [(&str, f64); 14] = [
     ("speck32-6r-gohr", 0.785),
     ("speck32-7r-gohr", 0.612),
     ("speck32-8r-gohr", 0.511),
+    ("speck32-5r-modt", 0.923),
 ];
 
 #[test]

@@ -1,4 +1,4 @@
-//! `share` and `serve`.
+//! `share`, `serve` and `export-site`.
 
 use crate::lab::{Lab, Running};
 use engine::model::{Link, Model, Source};
@@ -15,15 +15,19 @@ fn a_link_holds_the_model_or_its_address() {
     let model = Model::from_bytes(&lab.read("model")).unwrap();
     let whole = lab.run("share model --page https://example.org/lab/ --pair (1,2,3,16)").stdout;
     assert!(whole.starts_with("https://example.org/lab/#v=1"));
-    let Link { source: Source::Whole(packed), pair } = link(&whole) else { panic!("{whole}") };
-    assert_eq!(
-        (packed.unpack().unwrap().setting, pair.unwrap()),
-        (model.setting.clone(), "0001/0002 0003/0010".into())
-    );
+    let Link { source: Source::Whole(packed), state } = link(&whole) else { panic!("{whole}") };
+    assert_eq!((packed.unpack().unwrap().setting, state.pair), (model.setting.clone(), "0001/0002 0003/0010".into()));
 
     let by_address = lab.run("share model --url mine.safetensors --json").json();
     let Source::Address(address) = link(by_address["link"].as_str().unwrap()).source else { panic!("{by_address}") };
-    assert_eq!((address.url(), address.open(&lab.read("model"))), ("mine.safetensors", Ok(model)));
+    assert_eq!((address.url(), address.verify(&lab.read("model"))), ("mine.safetensors", Ok(())));
+    let lecture = lab.run("share speck32-5r-gohr --view paper --result Table~7 --hide tabs,Share").stdout;
+    assert!(
+        lecture.ends_with("#v=1&view=paper&result=table7&hide=tabs,share&variant=gohr&model=speck32-5r\n"),
+        "{lecture}"
+    );
+    assert!(lab.run("share model").stderr.contains("test samples, rounding changes"));
+    lab.refuses("share model --hide everything", "there are tabs");
     lab.refuses("share model --pair 1/2", "as a pair");
     lab.refuses("share model --page example.org", "must start with http");
 }
@@ -50,7 +54,7 @@ fn serve_hands_out_the_page_and_the_models_and_nothing_else() {
     assert_eq!(ask("GET /?x", "localhost").1, b"the page");
     assert!(ask("GET /a/b.wasm", "127.0.0.1").0.contains("Content-Type: application/wasm"));
     let Source::Address(address) = link(&lines.next().unwrap()).source else { panic!("not an address") };
-    assert!(address.open(&ask(&format!("GET /{}", address.url()), "localhost").1).is_ok());
+    assert!(address.verify(&ask(&format!("GET /{}", address.url()), "localhost").1).is_ok());
     for (request, host, status) in [
         ("GET /../model", "localhost", "404"),
         ("GET /.hidden", "localhost", "404"),
@@ -60,4 +64,33 @@ fn serve_hands_out_the_page_and_the_models_and_nothing_else() {
     ] {
         assert!(ask(request, host).0.starts_with(&format!("HTTP/1.1 {status}")), "{request}");
     }
+}
+
+#[test]
+fn export_site_writes_the_page_and_lists_the_models() {
+    let lab = Lab::with_model();
+    for (name, text) in [("site/index.html", "the page"), ("site/a/b.wasm", "code"), ("site/.hidden", "")] {
+        lab.write(name, text);
+    }
+    let printed = lab.run("export-site new/lab model --dir site").stdout;
+    let Source::Address(address) = link(&printed).source else { panic!("{printed}") };
+    assert_eq!(address.verify(&lab.read(&format!("new/lab/{}", address.url()))), Ok(()));
+    assert_eq!((lab.read("new/lab/a/b.wasm"), lab.path("new/lab/.hidden").exists()), (b"code".into(), false));
+    let listings: serde_json::Value = serde_json::from_slice(&lab.read("new/lab/models/index.json")).unwrap();
+    assert_eq!(
+        [&listings[0]["name"], &listings[0]["url"], &listings[1]["name"]],
+        ["model", address.url(), "speck32-5r"]
+    );
+
+    lab.write("new/lab/mine.txt", "mine");
+    lab.refuses("export-site new/lab --dir site", "not empty");
+    lab.refuses("export-site other site/index.html --dir site", "cannot use");
+    lab.run("export-site new/lab --dir site --force");
+    assert_eq!(lab.read("new/lab/mine.txt"), b"mine");
+}
+
+#[test]
+fn the_page_s_list_of_models_is_the_binary_s() {
+    let listed: serde_json::Value = serde_json::from_str(include_str!("../../www/models/index.json")).unwrap();
+    assert_eq!(listed, Lab::new().run("info --json").json()["listings"], "scripts/refresh-page writes it");
 }

@@ -1,5 +1,3 @@
-use engine::device::Device;
-
 fn main() {
-    ndlab_app::worker::serve(async { Ok(Device::cpu()) });
+    ndlab_app::worker::serve_cpu();
 }

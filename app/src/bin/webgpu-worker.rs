@@ -1,5 +1,3 @@
-use engine::device::Device;
-
 unsafe extern "C" {
     fn __wasm_call_ctors();
 }
@@ -8,5 +6,5 @@ fn main() {
     // Unless something calls this, the linker runs Burn's static constructors again on every call from JavaScript.
     // SAFETY: the linker defines the function, and this is its only call, before any other code.
     unsafe { __wasm_call_ctors() };
-    ndlab_app::worker::serve(Device::webgpu());
+    ndlab_app::worker::serve_webgpu();
 }

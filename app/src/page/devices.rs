@@ -1,14 +1,13 @@
-//! Which worker answers. The CPU's is small and always there; WebGPU's is large, and loaded only when it is wanted.
+//! Which worker answers. The CPU's is small and always there. The others are large, and load only when they are wanted.
 
+use super::desk::Desk;
+use super::models::Opened;
 use super::notice::Notice;
-use super::remote::{Answer, Remote};
-use engine::model::Model;
-use engine::pairs::Pairs;
-use futures::lock::Mutex;
+use crate::protocol::{Program, Request};
+use crate::remote::Trouble;
 use leptos::prelude::*;
 use leptos::task::spawn_local;
-use std::rc::Rc;
-use std::sync::Arc;
+use serde::de::DeserializeOwned;
 use wasm_bindgen::prelude::*;
 
 /// What WebGPU the browser offers.
@@ -27,93 +26,94 @@ pub enum Choice {
     WebGpu,
 }
 
-/// Holds a worker while it is sound. The lock gives it one request at a time.
-type Slot = StoredValue<Rc<Mutex<Option<Remote>>>, LocalStorage>;
-
 #[derive(Clone, Copy)]
 pub struct Devices {
     pub adapter: RwSignal<Adapter>,
+    /// For scoring. One pair is quicker on the CPU, so that is the default.
     pub wanted: RwSignal<Choice>,
     /// The CPU, until the wanted worker has loaded.
     pub in_use: RwSignal<Choice>,
-    cpu: Slot,
-    webgpu: Slot,
+    pub cpu: Desk,
+    webgpu: Desk,
+    /// For all short work but the network's verdict, which so never waits.
+    pub lab: Desk,
     notice: Notice,
 }
 
 impl Devices {
     /// Starts the CPU's worker at once, so that it loads while the first model does.
     pub fn new(notice: Notice) -> Self {
-        let [cpu, webgpu] = [(); 2].map(|()| StoredValue::new_local(Rc::default()));
-        let [wanted, in_use] = [Choice::Cpu; 2].map(RwSignal::new);
-        let devices = Self { adapter: RwSignal::new(Adapter::Unknown), wanted, in_use, cpu, webgpu, notice };
+        let [cpu, webgpu, lab] = [Program::Cpu, Program::WebGpu, Program::Lab].map(Desk::new);
+        let ([wanted, in_use], adapter) = ([Choice::Cpu; 2].map(RwSignal::new), RwSignal::new(Adapter::Unknown));
         spawn_local(async move {
-            let slot = devices.cpu.get_value();
-            let mut remote = slot.lock().await;
             // On failure, the first request tries again and reports it.
-            *remote = Remote::start("cpu-worker").await.ok();
+            let _ = cpu.warm_up().await;
+            adapter.set(find_adapter().await);
         });
-        devices
-    }
-
-    /// Moves to a hardware adapter if there is one. Call it once the page has its first answer.
-    pub async fn discover(self) {
-        let adapter = find_adapter().await;
-        self.adapter.set(adapter);
-        if adapter == Adapter::Hardware {
-            self.choose(Choice::WebGpu).await;
-        }
+        Self { adapter, wanted, in_use, cpu, webgpu, lab, notice }
     }
 
     pub async fn choose(self, choice: Choice) {
         self.wanted.set(choice);
-        if choice == Choice::WebGpu {
-            let slot = self.webgpu.get_value();
-            let mut remote = slot.lock().await;
-            if remote.is_none() {
-                match Remote::start("webgpu-worker").await {
-                    Ok(started) => *remote = Some(started),
-                    Err(reason) => return self.leave_webgpu(&reason),
-                }
-            }
+        if choice == Choice::WebGpu
+            && let Err(trouble) = self.webgpu.warm_up().await
+        {
+            return self.leave_webgpu(&trouble);
         }
         self.in_use.set(self.wanted.get_untracked());
     }
 
-    pub async fn classify(self, model: &Arc<Model>, pairs: &Pairs) -> Result<Answer, String> {
-        if self.in_use.get_untracked() == Choice::WebGpu {
-            match ask(self.webgpu, "webgpu-worker", model, pairs).await {
-                Ok(answer) => return Ok(answer),
-                Err(reason) => self.leave_webgpu(&reason),
-            }
-        }
-        let reason = match ask(self.cpu, "cpu-worker", model, pairs).await {
-            Ok(answer) => return Ok(answer),
-            Err(reason) => reason,
-        };
-        let answer = ask(self.cpu, "cpu-worker", model, pairs).await?;
-        self.notice.show("The CPU's worker failed, and a new one has taken over", reason);
-        Ok(answer)
+    pub fn is_on_webgpu(self, model: &Opened) -> bool {
+        model.is_network && self.in_use.get_untracked() == Choice::WebGpu
     }
 
-    fn leave_webgpu(self, reason: &str) {
-        self.notice.show("WebGPU failed, and the CPU has taken over", reason);
+    /// A short request, on the device in use.
+    pub async fn ask<T: DeserializeOwned>(self, model: &Opened, request: impl Fn() -> Request) -> Result<T, Trouble> {
+        if self.is_on_webgpu(model) {
+            match self.webgpu.ask(Some(model), request()).await {
+                Ok(answer) => return Ok(answer),
+                Err(trouble) => self.leave_webgpu(&trouble),
+            }
+        }
+        let desk = if model.is_network { self.cpu } else { self.lab };
+        match desk.ask(Some(model), request()).await {
+            Err(Trouble::Failed(cause)) => {
+                let answer = desk.ask(Some(model), request()).await?;
+                self.notice.show("The CPU's worker failed, and a new one has taken over", cause);
+                Ok(answer)
+            }
+            answer => answer,
+        }
+    }
+
+    fn leave_webgpu(self, trouble: &Trouble) {
+        self.notice.show("WebGPU failed, and the CPU has taken over", trouble);
         self.wanted.set(Choice::Cpu);
         self.in_use.set(Choice::Cpu);
     }
 }
 
-/// Starts the worker if the slot is empty, and leaves the slot empty if the worker fails.
-async fn ask(slot: Slot, program: &str, model: &Arc<Model>, pairs: &Pairs) -> Result<Answer, String> {
-    let slot = slot.get_value();
-    let mut held = slot.lock().await;
-    let mut remote = match held.take() {
-        Some(remote) => remote,
-        None => Remote::start(program).await?,
-    };
-    let answer = remote.classify(model, pairs).await?;
-    *held = Some(remote);
-    Ok(answer)
+/// Desks for long work, on the CPU and on WebGPU. A new piece of work ends the one before.
+#[derive(Clone, Copy)]
+pub struct Backroom([Desk; 2]);
+
+impl Backroom {
+    pub fn new() -> Self {
+        Self([Program::Lab, Program::WebGpu].map(Desk::new))
+    }
+
+    pub fn desk(self, is_on_webgpu: bool) -> Desk {
+        self.interrupt();
+        self.0[usize::from(is_on_webgpu)]
+    }
+
+    pub fn interrupt(self) {
+        self.0.into_iter().for_each(Desk::interrupt);
+    }
+
+    pub fn progress(self) -> Option<crate::protocol::Progress> {
+        self.0.iter().find_map(|desk| desk.progress.get())
+    }
 }
 
 // web-sys has these only among its unstable interfaces.

@@ -1,13 +1,17 @@
-//! Fetching a model file.
+//! Fetching a file, and handing one to the visitor.
 
-use super::describe;
+use crate::protocol::describe;
 use engine::model::Model;
 use gloo_net::http::Request;
 use js_sys::{Reflect, Uint8Array};
-use leptos::prelude::window;
+use leptos::prelude::{document, set_timeout, window};
+use std::time::Duration;
 use wasm_bindgen::JsCast;
 use wasm_bindgen_futures::JsFuture;
-use web_sys::{AbortController, ReadableStreamDefaultReader, ReferrerPolicy, RequestCredentials, RequestMode, Url};
+use web_sys::{
+    AbortController, HtmlAnchorElement, ReadableStreamDefaultReader, ReferrerPolicy, RequestCredentials, RequestMode,
+    Url,
+};
 
 /// An address as the browser itself reads it, from this page.
 pub fn resolve(address: &str) -> Result<Url, String> {
@@ -52,4 +56,15 @@ pub async fn download(url: &Url) -> Result<Vec<u8>, String> {
             return Err(format!("the file is over the limit of {} bytes", Model::MAX_BYTES));
         }
     }
+}
+
+/// As a download of the browser's.
+pub fn save(name: &str, blob: wasm_bindgen::JsValue) {
+    let address = gloo_file::ObjectUrl::from(blob.unchecked_into::<web_sys::Blob>());
+    let anchor: HtmlAnchorElement = document().create_element("a").expect("that is a tag").unchecked_into();
+    anchor.set_href(&address);
+    anchor.set_download(name);
+    anchor.click();
+    // Some browsers read it only after the visitor has chosen a folder.
+    set_timeout(move || drop(address), Duration::from_secs(600));
 }

@@ -131,6 +131,12 @@ impl Cipher {
         &self.name
     }
 
+    /// Such as `speck32`: how the names of its models start.
+    pub fn stem(&self) -> String {
+        let stem: String = self.name.chars().take_while(|&c| c != '/').filter(char::is_ascii_alphanumeric).collect();
+        if stem.is_empty() { "cipher".into() } else { stem }
+    }
+
     /// Of the full cipher.
     pub fn rounds(&self) -> usize {
         self.rounds

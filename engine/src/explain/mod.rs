@@ -11,4 +11,4 @@ mod tests;
 pub use attribution::{Method, bits_of};
 pub use formulas::{Filter, FirstLayer};
 pub use masks::{Attributions, BANDS};
-pub use parts::deciding_bits;
+pub use parts::{deciding_bits, shares_of_bits};

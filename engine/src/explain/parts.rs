@@ -78,6 +78,11 @@ fn verdict(setting: &Setting, pair: &[u32], logit: f64) -> String {
     format!("The pair {pair} has the logit {logit:.3}, which is a score of {:.4}.", score(logit as f32))
 }
 
+/// Each input bit's share of one pair's logit, quickly.
+pub fn shares_of_bits(probe: &Probe, inputs: &InputWords, pair: &[u32]) -> Vec<f32> {
+    Method::IntegratedGradients.attribute(probe, &bits_of(inputs, &Pairs::from_rows(pair, pair.len())), 1, 0)
+}
+
 /// The bits that decided one pair.
 pub fn deciding_bits(probe: &Probe, setting: &Setting, pair: &[u32], seed: u64) -> Vec<Part> {
     let (inputs, names) = (setting.inputs(), Vec::from_iter(setting.inputs().names()));

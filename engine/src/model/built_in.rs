@@ -22,7 +22,8 @@ built_in!(
     "speck32-5r-gohr",
     "speck32-6r-gohr",
     "speck32-7r-gohr",
-    "speck32-8r-gohr"
+    "speck32-8r-gohr",
+    "speck32-5r-modt"
 );
 
 /// The name of a built-in model.
@@ -30,8 +31,9 @@ built_in!(
 pub struct BuiltIn(&'static str);
 
 impl BuiltIn {
-    /// The first is the one that the page opens on.
     pub const ALL: &[Self] = NAMES;
+    /// That the page opens on: the network that the paper studies, and a small download.
+    pub const FIRST: Self = Self("speck32-5r-gohr");
 
     pub fn named(name: &str) -> Option<Self> {
         Self::ALL.iter().copied().find(|model| model.0.eq_ignore_ascii_case(name))
@@ -51,10 +53,10 @@ impl BuiltIn {
         format!("models/{}.safetensors", self.0)
     }
 
-    /// As its name has them.
-    pub fn rounds(self) -> usize {
-        let rounds = self.0.split('-').find_map(|part| part.strip_suffix('r')?.parse().ok());
-        rounds.expect("each name has its rounds")
+    /// Those whose names have the setting's cipher and rounds.
+    pub fn near(setting: &crate::pairs::Setting) -> impl Iterator<Item = Self> + use<> {
+        let start = format!("{}-{}r", setting.cipher().stem(), setting.rounds());
+        Self::ALL.iter().copied().filter(move |model| model.0.starts_with(&start))
     }
 
     #[cfg(not(target_family = "wasm"))]
@@ -85,7 +87,7 @@ mod tests {
     fn each_opens_with_the_rounds_in_its_name_and_a_test_result() {
         for built_in in BuiltIn::ALL {
             let stored = Stored::from_bytes(built_in.bytes(), || 0).unwrap();
-            assert_eq!(built_in.rounds(), stored.setting().rounds(), "{built_in}");
+            assert!(BuiltIn::near(stored.setting()).any(|near| near == *built_in), "{built_in}");
             assert!(stored.test().is_some_and(|test| test.significant), "{built_in}");
         }
     }

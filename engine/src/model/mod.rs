@@ -5,6 +5,7 @@ pub(crate) mod container;
 #[cfg(feature = "import")]
 mod keras;
 mod link;
+mod listing;
 mod origin;
 mod packed;
 mod stored;
@@ -13,7 +14,8 @@ pub use built_in::BuiltIn;
 pub use container::{FileError, sha256};
 #[cfg(feature = "import")]
 pub use keras::ImportError;
-pub use link::{Address, Link, LinkError, Source};
+pub use link::{Address, Control, Exercise, Link, LinkError, MAX_PAIRS, Source, State, View};
+pub use listing::Listing;
 pub use origin::{Origin, Parent, Record};
 pub use packed::Packed;
 pub use stored::{Stored, StoredError};

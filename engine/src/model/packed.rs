@@ -5,7 +5,10 @@
 //! their output's step, to the bytes. Any other tensor adds its values to the floats, exactly.
 
 use super::{Header, LinkError, Model, ModelError, Origin};
+use crate::device::Device;
+use crate::evaluation::Agreement;
 use crate::network::{Layout, Role, Tensor};
+use crate::pairs::{Purpose, Stream};
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use miniz_oxide::inflate::{TINFLStatus, decompress_to_vec_zlib_with_limit};
@@ -14,8 +17,10 @@ use miniz_oxide::inflate::{TINFLStatus, decompress_to_vec_zlib_with_limit};
 const MAX_BYTES: usize = 2_000_000;
 /// The largest weight of each output becomes this many steps.
 const LEVELS: f32 = 127.0;
+/// Spent on each version, to measure the rounding.
+const COST_MULTIPLICATIONS: u64 = 15_000_000_000;
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Packed(pub(super) String);
 
 impl Packed {
@@ -47,6 +52,21 @@ impl Packed {
             return Err(LinkError::TooLarge(MAX_BYTES));
         }
         Ok(Self::from_stream(&stream))
+    }
+
+    /// What the rounding did to the model that was packed, in a sentence.
+    pub async fn cost(&self, original: &Model, device: &Device) -> Result<String, LinkError> {
+        let (rounded, setting) = (self.unpack()?, &original.setting);
+        let [before, after] = [original, &rounded].map(|model| device.distinguisher(&model.network, setting.inputs()));
+        let (before, after) = (before?, after?);
+        let samples = COST_MULTIPLICATIONS / original.network.architecture().layout().multiplications() as u64;
+        let (stream, samples) =
+            (Stream::of_width(setting, 0, Purpose::Test, before.width()), samples.clamp(1000, 100_000) / 1000 * 1000);
+        let agreement = Agreement::of([&*before, &*after], &stream, samples, |_| ()).await?;
+        let ([before, after], changed) = (agreement.tallies.map(|tally| tally.accuracy()), samples - agreement.same());
+        Ok(format!(
+            "On {samples} test samples, rounding changes {changed} verdicts, and the accuracy from {before:.4} to {after:.4}."
+        ))
     }
 
     fn from_stream(stream: &[u8]) -> Self {

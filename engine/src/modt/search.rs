@@ -7,7 +7,7 @@ use crate::pairs::{InputWords, scramble};
 use fearless_simd::{Level, dispatch, f32x16, prelude::*, u32x16};
 
 /// One move in so many is closed to a mask, which makes the masks of one sample differ.
-const CLOSED: u64 = 4;
+const CLOSED: u64 = 8;
 /// Bits of an input word in one lane.
 const PIECE: usize = 16;
 /// Samples that are asked for before they are read.
@@ -56,31 +56,66 @@ impl Mistakes {
         self.labels.extend(other.labels);
     }
 
-    /// Of up to `weight` bits, from the half of the samples and the moves that the seed allows.
-    pub fn grow(&self, weight: u32, seed: u64) -> Mask {
-        let is_drawn = |index: &usize| scramble(!seed, *index as u64) & 1 == 0;
-        let entry = |index: usize| 2 * index as u32 + u32::from(self.labels[index]);
-        let mut samples: Vec<u32> = (0..self.len()).filter(is_drawn).map(entry).collect();
+    /// A mask of up to `weight` bits for each seed. Each evens out the classes in its cells, so the next looks elsewhere.
+    pub fn masks(&self, weight: u32, seeds: impl Iterator<Item = u64>) -> Vec<Mask> {
+        let mut is_dropped = vec![false; self.len()];
+        let mask = |seed: u64| {
+            let entry = |index: usize| 2 * index as u32 + u32::from(self.labels[index]);
+            let mut samples: Vec<u32> = (0..self.len()).filter(|&index| !is_dropped[index]).map(entry).collect();
+            let mask = self.grow(&mut samples.clone(), weight, seed);
+            let mut cells = vec![0..samples.len(); 1];
+            for (word, &bits) in mask.0.iter().enumerate() {
+                cells = self.split(&mut samples, cells, word, bits);
+            }
+            for cell in cells.into_iter().map(|cell| &samples[cell]) {
+                let reals = cell.iter().filter(|&&sample| sample & 1 == 1).count();
+                let (more, excess) = (u32::from(2 * reals > cell.len()), reals.abs_diff(cell.len() - reals));
+                // What chance alone would give stays.
+                let surplus =
+                    cell.iter().filter(|&&sample| sample & 1 == more).take(excess.saturating_sub(cell.len().isqrt()));
+                surplus.for_each(|&sample| is_dropped[sample as usize / 2] = true);
+            }
+            mask
+        };
+        seeds.map(mask).filter(|mask| mask.weight() > 0).collect()
+    }
+
+    fn split(&self, samples: &mut [u32], cells: Vec<Cell>, word: usize, bits: u32) -> Vec<Cell> {
+        (0..self.inputs.bits()).filter(|bit| bits >> bit & 1 == 1).fold(cells, |cells, bit| {
+            let lane = word * self.pieces() + bit / PIECE;
+            let line = &self.moves[lane / LANES];
+            refine(samples, &cells, |sample| line[sample as usize / 2][lane % LANES] >> (bit % PIECE) & 1)
+        })
+    }
+
+    /// By the moves that the seed leaves open.
+    fn grow(&self, samples: &mut [u32], weight: u32, seed: u64) -> Mask {
         let (mut cells, mut mask) = (vec![0..samples.len(); 1], Mask(vec![0; self.inputs.count()]));
+        let (width, start) = (self.inputs.bits(), (seed >> 32) as usize);
+        // The first half comes from a few neighbouring positions. Or every mask would go for the strongest ones.
+        let mut reach = (3 * width).div_ceil(8);
         while mask.weight() < weight {
-            let gains = |line: &Vec<Moves>| dispatch!(Level::new(), simd => gains(simd, line, &samples, &cells));
+            reach = if 2 * mask.weight() >= weight { width } else { reach };
+            let gains = |line: &Vec<Moves>| dispatch!(Level::new(), simd => gains(simd, line, samples, &cells));
             let moves = self.moves.iter().flat_map(gains).flatten().enumerate().filter_map(|(index, gain)| {
                 let (lane, is_pair) = (index / 32, index % 32 >= PIECE);
                 let (word, bit) = (lane / self.pieces(), lane % self.pieces() * PIECE + index % PIECE);
                 let bits: u32 = if is_pair { 3 << bit.checked_sub(1)? } else { 1 << bit };
-                let is_open = !scramble(seed, index as u64).is_multiple_of(CLOSED) && bit < self.inputs.bits();
+                let is_open = !scramble(seed, index as u64).is_multiple_of(CLOSED)
+                    && bit < width
+                    && (bit + start % width) % width < reach;
                 let fits = mask.0.get(word)? & bits == 0 && mask.weight() + bits.count_ones() <= weight;
                 // A bit that the others fix gains exactly nothing.
                 (is_open && fits && gain != 0.0).then_some((gain / bits.count_ones() as f32, word, bits))
             });
-            let Some((_, word, bits)) = moves.max_by(|a, b| a.0.total_cmp(&b.0)) else { break };
+            let Some((_, word, bits)) = moves.max_by(|a, b| a.0.total_cmp(&b.0)) else {
+                if std::mem::replace(&mut reach, width) == width {
+                    break;
+                }
+                continue;
+            };
             mask.0[word] |= bits;
-            for bit in (0..self.inputs.bits()).filter(|bit| bits >> bit & 1 == 1) {
-                let lane = word * self.pieces() + bit / PIECE;
-                let line = &self.moves[lane / LANES];
-                cells =
-                    refine(&mut samples, &cells, |sample| line[sample as usize / 2][lane % LANES] >> (bit % PIECE) & 1);
-            }
+            cells = self.split(samples, cells, word, bits);
         }
         mask
     }

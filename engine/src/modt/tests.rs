@@ -61,15 +61,13 @@ fn a_table_ranks_and_rates_its_cells_as_a_plain_count_does() {
 }
 
 #[test]
-fn words_that_random_pairs_fill_unevenly_are_not_taken_for_a_signal() {
-    let inputs = Some("x & y, x | y'".into());
-    let setting = Setting::new(&SettingRequest { rounds: Some(22), inputs, ..Default::default() }).unwrap();
+fn cells_that_random_pairs_fill_unevenly_are_ranked_by_their_own_odds() {
+    let setting =
+        setting(5).with(SettingRequest { inputs: Some("x & x', x | x'".into()), ..Default::default() }).unwrap();
     let stream = Stream::new(&setting, 0, Purpose::Training);
-    let table = MaskedTable::count(&[Mask(vec![3, 0x30])], &stream, 400_000, QUIET).remove(0);
-    // By the real pairs' counts alone, the cells would be ranked by their zeros and ones.
-    let (likeliest, rarest) = (table.levels[0b1100], table.levels[0b0011]);
-    let highest = table.levels.iter().max().copied();
-    assert!(Some(likeliest) < highest || rarest > *table.levels.iter().min().unwrap(), "{:?}", table.levels);
+    let MaskedTable { shares, .. } =
+        MaskedTable::count(&[Mask(vec![0x0303, 0x0f03])], &stream, 400_000, QUIET).remove(0);
+    assert!(shares.windows(2).all(|two| two[0] < two[1] + 0.005) && shares[1] + 0.1 < shares[63], "{shares:?}");
 }
 
 #[test]
@@ -95,7 +93,8 @@ fn a_file_gives_the_same_logits_and_contributions_add_up_to_them() {
 
 #[test]
 fn a_file_whose_parts_do_not_fit_is_refused() {
-    let changes: [(fn(&mut Modt), &str); 5] = [
+    type Change = fn(&mut Modt);
+    let changes: [(Change, &str); 5] = [
         (|modt| modt.tables[0].levels.truncate(7), "levels"),
         (|modt| modt.tables[0].levels[0] = 64, "levels"),
         (|modt| modt.tables[0].mask.0[0] = 0xffff_ffff, "must be 4 words"),

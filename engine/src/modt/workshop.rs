@@ -10,11 +10,13 @@ use crate::trees::{Forest, Grower, Growth};
 use rayon::prelude::*;
 
 /// Trees that rank the masks, or that take in those of one turn of the search. Few, with a high rate.
-const SKETCH: Growth = Growth { rate: 0.3, ..Growth::BOOSTING };
-const RANKING_TREES: usize = 40;
-const TREES_A_TURN: usize = 10;
+const SKETCH: Growth = Growth { rate: 0.45, ..Growth::BOOSTING };
+const RANKING_TREES: usize = 30;
+const TREES_A_TURN: usize = 14;
 const MASKS_A_TURN: usize = 16;
-/// A turn draws up to so many times the trees' samples, until it has kept a third of that number.
+const MASKS_A_CHAIN: usize = 4;
+/// A turn draws so many samples at a time, or as many as the trees have, until it has kept a third of that number.
+const DRAW: usize = 800_000;
 const DRAWS_A_TURN: usize = 8;
 
 pub struct Workshop<'a> {
@@ -74,16 +76,16 @@ impl<'a> Workshop<'a> {
                 forest.0.extend(grower.forest(TREES_A_TURN, |_| ()).0);
             }
             let mistakes = self.mistakes(&forest, &stream, turn);
-            let grown =
-                batch.into_par_iter().map(|index| mistakes.grow(weight, scramble(self.design.seed, index as u64)));
-            self.add(&grown.filter(|mask| mask.weight() > 0).collect::<Vec<_>>())?;
+            let seeds: Vec<u64> = batch.map(|index| scramble(self.design.seed, index as u64)).collect();
+            let chains = seeds.par_chunks(MASKS_A_CHAIN).map(|seeds| mistakes.masks(weight, seeds.iter().copied()));
+            self.add(&chains.collect::<Vec<_>>().concat())?;
         }
         self.watch = watch;
         Ok(())
     }
 
     fn mistakes(&self, forest: &Forest, stream: &Stream, turn: usize) -> Mistakes {
-        let (inputs, wave) = (self.design.setting.inputs(), self.labels.len());
+        let (inputs, wave) = (self.design.setting.inputs(), self.labels.len().min(DRAW));
         let (tables, reader, mut all) = (&self.tables, Reader::new(&self.tables, inputs), Mistakes::new(inputs));
         for draw in 0..DRAWS_A_TURN {
             let parts = pieces(wave, 8 * PART).collect::<Vec<_>>().into_par_iter().map(|part| {

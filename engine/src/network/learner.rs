@@ -1,6 +1,6 @@
 //! What the training loop asks of a device, and the order of a step on every fast path.
 
-use super::{Architecture, Network, Role, rules};
+use super::{Architecture, Layout, Network, Role, rules};
 use crate::device::{DeviceError, Pending};
 use crate::evaluation::Tally;
 use crate::pairs::{InputWords, Stream};
@@ -64,7 +64,7 @@ impl From<&Network> for State {
 }
 
 /// The optimiser's numbers for one step.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Update {
     /// With Adam's bias correction folded in.
     pub rate: f32,
@@ -82,6 +82,14 @@ pub struct Update {
 }
 
 impl Update {
+    /// Updates every tensor, on the CPU.
+    pub(super) fn apply_all(&self, layout: &Layout, gradients: &[f32], State { values, first, second }: &mut State) {
+        for tensor in layout.tensors() {
+            let parts = [&mut *values, first, second].map(|all| &mut all[tensor.range.clone()]);
+            self.apply(tensor.role, &gradients[tensor.range], parts);
+        }
+    }
+
     /// Updates part of one tensor, with its two moments, on the CPU.
     #[inline(always)]
     pub(super) fn apply(&self, role: Role, gradients: &[f32], [values, firsts, seconds]: [&mut [f32]; 3]) {
@@ -145,10 +153,14 @@ pub(super) trait Kernels {
     fn update(&mut self);
 
     fn step(&mut self, layers: usize) {
+        self.differentiate(layers);
+        self.update();
+    }
+
+    fn differentiate(&mut self, layers: usize) {
         self.draw();
         (0..layers).for_each(|layer| self.forward(layer));
         self.output();
         (0..layers).rev().for_each(|layer| self.backward(layer));
-        self.update();
     }
 }

@@ -10,6 +10,7 @@ mod learner;
 #[cfg(feature = "gpu")]
 pub mod reference;
 pub mod rules;
+pub mod team;
 mod weights;
 
 pub use architecture::{Activation, Architecture, ArchitectureError, Layer, Layout, Padding, Role, Shape, Tensor};

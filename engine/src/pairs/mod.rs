@@ -13,6 +13,7 @@ pub use inputs::InputWords;
 pub use reader::{Line, PairReader, ReadError};
 pub use real::RealPairs;
 pub use setting::{RandomClass, Setting, SettingError, SettingRequest};
+pub(crate) use stream::pair_program;
 pub use stream::{Purpose, Stream};
 pub use threefry::{random_words, scramble, uniform};
 

@@ -222,8 +222,21 @@ fn sample(
     let [key, label] =
         groups.map(|group| generator.words(builder, group, Use::KeyAndLabel, notation.key_words + 1, notation.bits));
     let (key, label) = (&key[..notation.key_words], builder.mask(label[notation.key_words], 1));
-    let is_random = builder.with_constant(Binary::Xor, label, 1);
     let blocks = generator.words(builder, index, Use::Plaintexts, 2 * notation.block_words, notation.bits);
+    [vec![label], pair(builder, setting, key, label, &blocks)].concat()
+}
+
+/// From a key, a label, the first plaintext and a block of noise to the pair, as a stream makes it.
+pub(crate) fn pair_program(setting: &Setting) -> Program {
+    let (notation, mut builder) = (setting.notation(), Builder::default());
+    let (key, label, blocks) =
+        (builder.inputs(notation.key_words), builder.input(), builder.inputs(2 * notation.block_words));
+    let outputs = pair(&mut builder, setting, &key, label, &blocks);
+    builder.finish(&outputs)
+}
+
+fn pair(builder: &mut Builder, setting: &Setting, key: &[Value], label: Value, blocks: &[Value]) -> Vec<Value> {
+    let (notation, is_random) = (setting.notation(), builder.with_constant(Binary::Xor, label, 1));
     let (first, noise) = blocks.split_at(notation.block_words);
     // In real samples it is zero but for the difference's open bits. In the others it makes the second plaintext
     // uniform, or masks both ciphertexts.
@@ -241,7 +254,7 @@ fn sample(
     if setting.random_class() == RandomClass::RandomPlaintext {
         second = xor(builder, &second, &noise);
     }
-    let mut outputs = vec![label];
+    let mut outputs = Vec::new();
     for plaintext in [first, &second] {
         let ciphertext = builder.inline(setting.encryption(), &[plaintext, key].concat());
         outputs.extend(match setting.random_class() {

@@ -6,7 +6,11 @@ use crate::explain::FirstLayer;
 use crate::model::Model;
 use crate::network::{Activation, Architecture, Network, Shape};
 use crate::report::{Check, Measured, Part};
-use crate::training::{Rate, Stage, TrainingError};
+use crate::training::{Rate, Stage, Teacher, TrainingError};
+
+/// Scaling its sums changes no step. It leaves a gradient only to the cases that are about to tip over, and without
+/// that the filters drift until many are constant.
+const STEEPNESS: f32 = 30.0;
 
 pub async fn formulas(lab: &Lab<'_>) -> Parts {
     let subject = lab.subject(&lab.setting(5)?).await?;
@@ -14,11 +18,15 @@ pub async fn formulas(lab: &Lab<'_>) -> Parts {
 
     let own = model.network.architecture();
     let shape = Shape { stem: Activation::Heaviside, ..own.shape.clone() };
-    let network = Network::new(Architecture { shape: shape.clone(), ..own.clone() }, model.network.values().into());
-    let start = Model { network: network.map_err(TrainingError::from)?, ..(**model).clone() };
-    let (samples, rate) = (lab.size(lab.size(20_000_000)), Rate::Ramp { peak: 0.004, warmup: 0.03 });
-    let stage = Stage { setting: setting.request(), shape, samples, rate, batch: 1000, ..Stage::default() };
-    let (stepped, after) = lab.train(stage, Some(start)).await?;
+    let (mut values, stem) = (model.network.values().to_vec(), own.layout().layers[0]);
+    stem.gamma().chain(stem.beta()).for_each(|index| values[index] *= STEEPNESS);
+    let network =
+        Network::new(Architecture { shape: shape.clone(), ..own.clone() }, values).map_err(TrainingError::from)?;
+    let teacher = Model { setting: setting.clone(), ..(**model).clone() };
+    let (samples, rate) = (lab.size(lab.size(6_000_000)), Rate::Ramp { peak: 0.003, warmup: 0.03 });
+    let (request, named) = (setting.request(), Teacher::Model(subject.name.clone()));
+    let stage = Stage { setting: request, shape, samples, rate, batch: 1000, teacher: named, ..Stage::default() };
+    let (stepped, after) = lab.train_with(stage, Some(Model { network, ..teacher.clone() }), Some(teacher)).await?;
     let before = lab.test(&*subject.distinguisher, setting).await?;
 
     let accuracies = [(&subject.name[..], before), ("with a Heaviside stem", after)]
@@ -32,7 +40,8 @@ pub async fn formulas(lab: &Lab<'_>) -> Parts {
              only some of the cases. In the paper, 8 of 32 filters never fire, and 25 on the paper's words.",
         ),
         FirstLayer::of(model).part(&subject.name),
-        FirstLayer::of(&stepped).part(&format!("After {samples} samples more, with a Heaviside stem")),
+        FirstLayer::of(&stepped)
+            .part(&format!("With a Heaviside stem, after learning its own scores of {samples} samples")),
         Part::comparison("A step in place of the ReLU", [&accuracies[..], &[same.reduced_if(lab.quick)]].concat()),
     ];
     let words = lab.words_for_masks(setting);

@@ -21,23 +21,27 @@ struct KeyRank {
     published: Option<usize>,
 }
 
+/// The paper's table, for any setting: by this mask, or the paper's for its cipher, or a small block's every bit.
+pub fn average_key_rank(setting: &Setting, mask: Option<&str>, seed: u64) -> Result<Approximation, PaperError> {
+    let notation = setting.notation();
+    let mask = match mask {
+        Some(mask) => notation.read_block(mask)?,
+        None if setting.cipher().reference() == "speck32/64" => notation.read_block(published::MASK)?,
+        None if notation.block_words * notation.bits <= WHOLE_BITS => {
+            notation.whole(vec![0; notation.block_words]).mask
+        }
+        None => return Err(PaperError::Misfit(format!("a mask for the differences of {}", setting.cipher().name()))),
+    };
+    let inputs = Some(Approximation::default_inputs(setting).into());
+    let setting = setting.with(SettingRequest { inputs, ..Default::default() })?;
+    Ok(Approximation { setting, mask, lookup: Lookup::Averaged, pairs: REAL_PAIRS, seed })
+}
+
 impl KeyRank {
     fn new(lab: &Lab, setting: &Setting) -> Result<Self, PaperError> {
-        let (notation, start) = (setting.notation(), lab.host.seconds());
-        let mask = match &lab.mask {
-            Some(mask) => notation.read_block(mask)?,
-            None if setting.cipher().reference() == "speck32/64" => notation.read_block(published::MASK)?,
-            None if notation.block_words * notation.bits <= WHOLE_BITS => {
-                notation.whole(vec![0; notation.block_words]).mask
-            }
-            None => {
-                return Err(PaperError::Misfit(format!("a mask for the differences of {}", setting.cipher().name())));
-            }
-        };
-        let published = published::rounds(setting).filter(|_| notation.show_difference(&mask) == published::MASK);
-        let inputs = Some(Approximation::default_inputs(setting).into());
-        let setting = setting.with(SettingRequest { inputs, ..Default::default() })?;
-        let design = Approximation { setting, mask, lookup: Lookup::Averaged, pairs: REAL_PAIRS, seed: lab.seed };
+        let (design, start) = (average_key_rank(setting, lab.mask.as_deref(), lab.seed)?, lab.host.seconds());
+        let published =
+            published::rounds(setting).filter(|_| setting.notation().show_difference(&design.mask) == published::MASK);
         let table = Rc::new(ApproximateTable::count(design, lab.memory)?);
         Ok(Self {
             seconds: lab.host.seconds() - start,

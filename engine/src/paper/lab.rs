@@ -101,8 +101,7 @@ impl<'a> Lab<'a> {
 
     /// The first built-in network for these pairs that is `wanted`.
     fn find(&self, setting: &Setting, wanted: impl Fn(&Model) -> bool) -> Option<(&'static str, Model)> {
-        let near = BuiltIn::ALL.iter().filter(|name| name.rounds() == setting.rounds());
-        let mut models = near.filter_map(|&name| Some((name.name(), self.host.built_in(name)?)));
+        let mut models = BuiltIn::near(setting).filter_map(|name| Some((name.name(), self.host.built_in(name)?)));
         models.find(|(_, model)| model.setting.has_pairs_of(setting) && wanted(model))
     }
 

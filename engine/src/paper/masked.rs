@@ -89,8 +89,6 @@ pub async fn without_network(lab: &Lab<'_>) -> Parts {
             overview.get_or_insert_with(|| modt.overview());
         }
     }
-    let note = "The paper leaves open how to find masks with no network. Here they grow bit by bit, on the pairs that \
-                the masks before them get wrong. The published figures are those of the paper's masks, from a network. \
-                What follows the table describes the first model.";
+    let note = "The published figures are those of the paper's masks, from a network. What follows the table describes the first model.";
     Ok([vec![Part::note(note), Part::comparison("Accuracy", checks)], overview.unwrap_or_default()].concat())
 }

@@ -32,6 +32,8 @@ pub struct Pipeline {
     pub given: Vec<Mask>,
     /// The most that are kept, where some are proposed.
     pub masks: usize,
+    /// The fewest that a search finds, to choose those from.
+    pub searched: usize,
     /// Of proposed masks. None is the paper's 16 and 18 from a network, and 16 in a search.
     pub weight: Option<u32>,
 }
@@ -54,6 +56,7 @@ impl Pipeline {
             design: Design { table_samples, tree_samples, trees, ..full },
             given: Vec::new(),
             masks,
+            searched: masks,
             weight: None,
         })
     }
@@ -86,7 +89,7 @@ impl Pipeline {
         }
         if let Proposer::Search = proposer {
             let weight = self.weight.unwrap_or(16);
-            workshop.search(self.design.room_for(self.masks, &[weight], &self.given), weight)?;
+            workshop.search(self.design.room_for(self.masks.max(self.searched), &[weight], &self.given), weight)?;
             origins.push("a search".into());
             lap("search");
         }

@@ -125,6 +125,13 @@ pub fn rounds(setting: &Setting) -> Option<usize> {
     Setting::new(&own).is_ok_and(|own| own.starts_like(setting)).then_some(setting.rounds())
 }
 
+/// Of the paper's network for these pairs.
+pub fn network_accuracy(setting: &Setting) -> Option<f64> {
+    let simon = SettingRequest { cipher: Some("simon32/64".into()), rounds: Some(8), ..Default::default() };
+    let is_simon = Setting::new(&simon).is_ok_and(|simon| simon.has_pairs_of(setting));
+    if is_simon { Some(0.834) } else { rates(TABLE_1_NETWORKS, setting).first()?.parse().ok() }
+}
+
 /// Empty where the paper has none for the setting.
 pub fn rates(table: &Rates, setting: &Setting) -> &'static [&'static str] {
     table.iter().find(|(own, _)| Some(*own) == rounds(setting)).map_or(&[], |(_, rates)| rates)

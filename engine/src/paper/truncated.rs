@@ -1,7 +1,7 @@
 //! Truncated differentials, derived from the bits' biases, and how much of a network they explain.
 
 use super::published::{self, NETWORK_SLACK, claim, rate_checks};
-use super::sampling::{Block, Sampler, Scored, Set, block, block_bits, fits, ones, words};
+use super::sampling::{Sampler, Scored, Set, block, fits, ones};
 use super::{Lab, PaperError, Parts};
 use crate::cipher::Truncated;
 use crate::device::Device;
@@ -12,8 +12,6 @@ use crate::training::Stage;
 
 const PAIRS: u64 = 1_000_000;
 const SPARSE_MEMORY: u64 = 2 << 30;
-/// Of every eight bits, so many are kept: the paper's 12 of 32.
-const EIGHTHS_KEPT: usize = 3;
 
 /// The bits that are most biased after `mask_round`, each with the value that it mostly has after `round`.
 fn derive(lab: &Lab, setting: &Setting, mask_round: usize, round: usize) -> Result<Truncated, PaperError> {
@@ -25,17 +23,7 @@ fn derive(lab: &Lab, setting: &Setting, mask_round: usize, round: usize) -> Resu
             notation,
         ))
     };
-    let (early, late, bits) = (count(mask_round)?, count(round)?, block_bits(notation));
-    let mut places: Vec<usize> = (0..bits).collect();
-    places.sort_by_key(|&place| std::cmp::Reverse(early[place].abs_diff(PAIRS / 2)));
-    places.truncate((bits * EIGHTHS_KEPT).div_ceil(8));
-    let gather = |is_set: &dyn Fn(usize) -> bool| {
-        words(
-            places.iter().filter(|&&place| is_set(place)).fold(0, |all: Block, place| all | 1 << (bits - 1 - place)),
-            notation,
-        )
-    };
-    Ok(Truncated { mask: gather(&|_| true), value: gather(&|place| late[place] > PAIRS / 2) })
+    Ok(notation.most_biased(&count(mask_round)?, &count(round)?, PAIRS))
 }
 
 /// Two rounds before the end; but the paper keeps its 5-round mask for 6 rounds.
@@ -109,7 +97,7 @@ async fn experiment_c(lab: &Lab<'_>, setting: &Setting) -> Parts {
         checks.extend(scored.filtered(&name, undone, fits, printed.map(|(_, _, kept)| *kept), 0.0));
     }
     let note = format!(
-        "Each truncated difference has the {EIGHTHS_KEPT} in 8 bits that are most biased after round {mask_round}, with the \
+        "Each truncated difference has the 3 in 8 bits that are most biased after round {mask_round}, with the \
          values that they mostly have at its own round. Those come from {PAIRS} real pairs, and all figures from others."
     );
     Ok(vec![

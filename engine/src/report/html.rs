@@ -30,10 +30,11 @@ pub fn render(reports: &[Report]) -> String {
             reports.iter().map(|report| format!("<a href=\"#{0}\">{0}</a>\n", escaped(&report.id))).collect();
         html += &format!("<nav>\n{links}</nav>\n");
     }
-    let figure =
-        |title: &str, body: String| format!("<figure>\n<figcaption>{}</figcaption>\n{body}</figure>\n", escaped(title));
+    let figure = |title: &str, body: String| {
+        format!("<figure tabindex=\"0\">\n<figcaption>{}</figcaption>\n{body}</figure>\n", escaped(title))
+    };
     for Report { id, title, parts } in reports {
-        html += &format!("<h2 id=\"{}\">{}</h2>\n", escaped(id), escaped(title));
+        html += &format!("<section id=\"{}\">\n<h2>{}</h2>\n", escaped(id), escaped(title));
         for part in parts {
             html += &match part {
                 Part::Note { text } => format!("<p>{}</p>\n", escaped(text)),
@@ -41,6 +42,7 @@ pub fn render(reports: &[Report]) -> String {
                 _ => part.as_table().map(|it| figure(&it.title, table(&it))).unwrap_or_default(),
             };
         }
+        html += "</section>\n";
     }
     html + "</html>\n"
 }

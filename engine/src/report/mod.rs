@@ -11,6 +11,7 @@ mod tests;
 mod text;
 
 pub use check::{Check, Figure, Measured, Verdict};
+pub use picture::round_step;
 
 use serde::{Serialize, Serializer};
 use std::borrow::Cow;

@@ -170,7 +170,7 @@ impl Picture {
 }
 
 /// The least of 1, 2 and 5 times a power of ten that is no smaller.
-fn round_step(least: f64) -> f64 {
+pub fn round_step(least: f64) -> f64 {
     let power = 10f64.powf(least.log10().floor());
     [1.0, 2.0, 5.0].into_iter().map(|digit| digit * power).find(|&step| step >= least).unwrap_or(10.0 * power)
 }

@@ -3,6 +3,7 @@
 
 mod checkpoint;
 mod course;
+mod exercise;
 mod optimiser;
 mod plan;
 mod recipe;
@@ -14,6 +15,7 @@ mod tests;
 
 pub use checkpoint::Checkpoint;
 pub use course::Course;
+pub use exercise::shell_word;
 pub use optimiser::{Optimiser, Rate};
 pub use plan::Plan;
 pub use recipe::Recipe;

@@ -6,6 +6,7 @@ use super::{Checkpoint, Plan, Preparation, Teacher, TrainingError};
 use crate::device::Device;
 use crate::evaluation::{Tally, evaluate};
 use crate::model::{Model, Origin, Record};
+use crate::network::team::{Helper, Team};
 use crate::network::{Learner, Network, Role, Step};
 use crate::pairs::Purpose;
 use crate::table::Table;
@@ -19,6 +20,7 @@ pub struct Run {
     device: Device,
     memory: u64,
     learner: Box<dyn Learner>,
+    helpers: usize,
     teaching: Option<Teaching>,
 }
 
@@ -42,7 +44,19 @@ impl Run {
             }
         }
         let (learner, teaching) = begin(&at, None, device, memory)?;
-        Ok(Self { at, device: device.clone(), memory, learner, teaching })
+        Ok(Self { at, device: device.clone(), memory, learner, helpers: 0, teaching })
+    }
+
+    /// Before the first step of a stage with true labels: shares each of its batches with helpers, on the CPU.
+    pub fn share_with(&mut self, helpers: Vec<Box<dyn Helper>>) {
+        self.helpers = helpers.len();
+        self.learner = Box::new(Team::new(self.device.host(), &self.at.plan.lesson(), self.at.state.clone(), helpers));
+    }
+
+    /// That trains this stage.
+    pub fn device(&self) -> String {
+        let device = self.device.fitted(self.plan().architecture(), Some(self.plan().stage().batch as usize));
+        if self.helpers > 0 { format!("{} times {device}", self.helpers + 1) } else { device.to_string() }
     }
 
     /// Counted from 0.
@@ -113,8 +127,7 @@ impl Run {
             Some(Model { origin: Origin::Trained { from, stages }, .. }) => (from.as_ref(), &stages[..]),
             _ => course.history(),
         };
-        let device = self.device.fitted(plan.architecture(), Some(plan.stage().batch as usize)).to_string();
-        let record = Record { plan: plan.clone().at(0), device, test: tally.into() };
+        let record = Record { plan: plan.clone().at(0), device: self.device(), test: tally.into() };
         let origin = Origin::Trained { from: from.cloned(), stages: [stages, &[record]].concat() };
         let model = Model { setting: plan.setting().clone(), network, origin, test: Some(tally.into()) };
         Ok((tally.samples() == plan.stage().test).then_some(model))

@@ -3,7 +3,7 @@ use crate::tables::MemoryFlag;
 use crate::terminal::{describe, field, print};
 use anyhow::{Context, Result, bail};
 use engine::cipher::Cipher;
-use engine::model::{BuiltIn, Model, Origin, Record, Stored, sha256};
+use engine::model::{BuiltIn, Listing, Model, Origin, Record, Stored, sha256};
 use engine::modt::Design;
 use engine::network::Architecture;
 use engine::table::Approximation;
@@ -109,7 +109,9 @@ impl Info {
         if self.json {
             let models: Vec<&str> = BuiltIn::ALL.iter().map(|model| model.name()).collect();
             let ciphers: Vec<&str> = Cipher::built_in_names().collect();
-            return print(json!({ "models": models, "ciphers": ciphers, "recipes": recipes }));
+            return print(
+                json!({ "models": models, "ciphers": ciphers, "recipes": recipes, "listings": Listing::built_in()? }),
+            );
         }
         for built_in in BuiltIn::ALL {
             let model = Stored::from_bytes(built_in.bytes(), || 0)?;

@@ -6,6 +6,7 @@ mod devices;
 mod encrypt;
 mod eval;
 mod explain;
+mod export_site;
 mod import;
 mod info;
 mod reproduce;
@@ -31,6 +32,7 @@ pub enum Command {
     Import(import::Import),
     Share(share::Share),
     Serve(serve::Serve),
+    ExportSite(export_site::ExportSite),
     Devices(devices::Devices),
     Bench(bench::Bench),
 }
@@ -51,6 +53,7 @@ impl Command {
             Self::Import(command) => command.run(),
             Self::Share(command) => command.run(),
             Self::Serve(command) => command.run(),
+            Self::ExportSite(command) => command.run(),
             Self::Devices(command) => command.run(),
             Self::Bench(command) => command.run(),
         }

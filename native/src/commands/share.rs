@@ -2,8 +2,10 @@ use super::serve::DEFAULT_PORT;
 use crate::files::Found;
 use crate::tables::MemoryFlag;
 use crate::terminal::{note_field, print};
-use anyhow::{Result, bail};
-use engine::model::{Address, Link, Packed, Source, Stored};
+use anyhow::{Context, Result, bail};
+use engine::device::Device;
+use engine::model::{Address, Control, Link, Packed, Source, State, Stored, View};
+use engine::paper::Experiment;
 use indicatif::HumanCount;
 use serde_json::json;
 use std::path::PathBuf;
@@ -25,6 +27,18 @@ pub struct Share {
     /// The pair that the page opens on, such as "c65d/2696 a6a3/7b2a"
     #[arg(long)]
     pair: Option<String>,
+    /// That pair's key, so that the page shows its rounds
+    #[arg(long, requires = "pair")]
+    key: Option<String>,
+    /// The view that the page opens on: classify, train, paper or models
+    #[arg(long, default_value = "classify")]
+    view: View,
+    /// The result of the paper that its view shows, such as table7
+    #[arg(long, value_name = "ID")]
+    result: Option<String>,
+    /// Controls to hide: tabs, share, model, entry, truth, others, reasons, batch, file, device, settings
+    #[arg(long, value_name = "LIST", value_delimiter = ',')]
+    hide: Vec<Control>,
     /// Print one JSON object
     #[arg(long)]
     json: bool,
@@ -41,6 +55,13 @@ impl Share {
         }
         let notation = model.setting().notation();
         let pair = self.pair.map(|pair| notation.read_pair(&pair)).transpose()?.map(|pair| notation.show_pair(&pair));
+        let key = self.key.map(|key| notation.read_key(&key)).transpose()?.map(|key| notation.show(&key));
+        let find = |id: String| {
+            Experiment::named(&id).with_context(|| format!("there is no result {id:?}; `ndlab reproduce` lists them"))
+        };
+        let result = self.result.map(find).transpose()?.map(|experiment| experiment.id.into());
+        let [pair, key, result] = [pair, key, result].map(Option::unwrap_or_default);
+        let state = State { view: self.view, pair, key, result, hidden: self.hide, ..State::default() };
         let (source, holds) = match (&self.url, built_in) {
             (Some(url), _) => (Source::Address(Address::new(url, &bytes)?), "the file's address and SHA-256"),
             (None, Some(built_in)) => (Source::BuiltIn(built_in), "the built-in model's name"),
@@ -49,8 +70,11 @@ impl Share {
                 (Source::Whole(Packed::of(network)?), "the whole model, with its kernels rounded to 8 bits")
             }
         };
-        let link = format!("{page}#{}", Link { source, pair }.to_fragment()?);
+        let link = format!("{page}#{}", Link { source: source.clone(), state }.to_fragment()?);
         note_field("link", format_args!("{} characters, holding {holds}", HumanCount(link.len() as u64)));
+        if let (Source::Whole(packed), Stored::Network(network)) = (&source, &model) {
+            note_field("rounding", pollster::block_on(packed.cost(network, &Device::cpu()))?);
+        }
         if !model.setting().cipher().is_built_in() {
             note_field("note", "the model holds the text of its cipher file, so whoever has the link can read that");
         }

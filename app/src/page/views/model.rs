@@ -1,80 +1,77 @@
 //! Choosing a model, and what the open one says of itself.
 
-use super::grouped;
-use crate::page::models::{Models, Opened, Question};
-use engine::evaluation::Evaluation;
-use engine::model::{BuiltIn, Origin, Source};
+use super::{
+    Item, accuracy, button, device_menu, facts, file_button, grouped, live, menu, panel, primary, text, unless_hidden,
+};
+use crate::page::Lab;
+use crate::page::models::{Models, Question};
+use crate::protocol::{Card, Measurement};
+use engine::model::{BuiltIn, Control, Source};
 use leptos::prelude::*;
-use web_sys::HtmlInputElement;
+use leptos::task::spawn_local;
 
-pub fn model(models: Models) -> impl IntoView {
-    let choice = move |&model: &BuiltIn| {
-        let is_open =
-            move || models.opened.read().as_ref().is_some_and(|open| open.source == Some(Source::BuiltIn(model)));
-        view! {
-            <button aria-pressed=move || is_open().to_string() on:click=move |_| models.open_built_in(model)>
-                {model.name()}
-            </button>
-        }
+pub fn model(lab: Lab) -> AnyView {
+    let Lab { models, devices, bulk, .. } = lab;
+    let device =
+        move |lab| device_menu(lab, move || devices.wanted.get(), move |choice| spawn_local(devices.choose(choice)));
+    let open = move |lab: Lab| file_button("Open a model file", Box::new(move |file| lab.open_file(&file)));
+    let body = view! {
+        <div class="controls">{unless_hidden(lab, Control::Model, chooser)} {unless_hidden(lab, Control::Device, device)}</div>
+        {live(move || Some(facts(describe(models.card()?, bulk.measurement.get()))))}
+        <div class="controls">{button("Test it here", move || bulk.measure())} {unless_hidden(lab, Control::Model, open)}</div>
     };
-    let pick = move |event| {
-        let input: HtmlInputElement = event_target(&event);
-        if let Some(file) = input.files().and_then(|files| files.get(0)) {
-            models.open_file(file);
-        }
-        // Or the same file, trained again, could not be picked twice.
-        input.set_value("");
+    let hint = move || match (models.is_loading.get(), bulk.is_measuring.get()) {
+        (true, _) => "Loading…".into(),
+        (_, true) => "Testing, for three seconds…".into(),
+        _ => String::new(),
     };
-    view! {
-        <section class="panel model" aria-label="Model" aria-busy=move || models.is_loading.get().to_string()>
-            <header>
-                <h2>"Model"</h2>
-                <p>{move || if models.is_loading.get() { "Loading…" } else { "Or drop a model file on the page." }}</p>
-            </header>
-            <div class="controls">
-                {BuiltIn::ALL.iter().map(choice).collect_view()}
-                <label class="button">"Open a file" <input type="file" on:change=pick /></label>
-            </div>
-            <dl class="facts">
-                {move || {
-                    let facts = models.opened.read().as_ref().map(facts).unwrap_or_default();
-                    facts.into_iter().map(|(term, text)| view! { <dt>{term}</dt> <dd>{text}</dd> }).collect_view()
-                }}
-            </dl>
-        </section>
-    }
+    panel("model", "Model", text(hint), body)
 }
 
-fn facts(Opened { model, name, .. }: &Opened) -> Vec<(&'static str, String)> {
-    let architecture = model.network.architecture();
-    let (shape, weights) = (&architecture.shape, grouped(model.network.values().len() as u64));
-    let mut facts = vec![
-        ("Name", name.clone()),
-        ("Setting", model.setting.to_string()),
-        ("Network", format!("depth {}, {} filters, {weights} weights", shape.depth, shape.filters)),
-        ("Origin", model.origin.to_string()),
-    ];
-    facts.push(match (&model.test, &model.origin) {
-        (Some(test), _) => ("Accuracy", result(test)),
-        (None, Origin::Rounded { original_test: Some(test), .. }) => {
-            ("Accuracy", format!("not measured since the rounding; before it, {}", result(test)))
+fn chooser(lab: Lab) -> AnyView {
+    let items = move || {
+        let mut items: Vec<Item> = BuiltIn::ALL.iter().map(|model| Item::new(model, model)).collect();
+        items.extend(lab.models.kept.read().iter().map(|kept| Item::new(&kept.sha256, &kept.name)));
+        // So that the menu goes back when a model fails to open.
+        lab.models.is_loading.track();
+        let Some(open) = lab.models.opened.get() else { return (items, String::new()) };
+        let value = if let Source::BuiltIn(model) = open.source { model.name() } else { &open.card.listing.sha256 };
+        if items.iter().all(|item| item.value != value) {
+            items.push(Item { is_enabled: false, ..Item::new(value, &open.card.listing.name) });
         }
-        (None, _) => ("Accuracy", "not measured".into()),
-    });
+        (items, value.into())
+    };
+    let choose = move |value: String| lab.open(BuiltIn::named(&value).map_or(Source::Kept(value), Source::BuiltIn));
+    menu("Model", Box::new(items), Box::new(choose))
+}
+
+fn describe(
+    Card { listing, origin, original_test, .. }: Card,
+    measurement: Option<Measurement>,
+) -> Vec<(&'static str, String)> {
+    let stated = match (&listing.test, &original_test) {
+        (Some(test), _) => accuracy(test),
+        (None, Some(test)) => format!("not measured since the rounding; before it, {}", accuracy(test)),
+        (None, None) => "not measured".into(),
+    };
+    let mut facts = vec![
+        ("Name", listing.name),
+        ("Setting", listing.setting),
+        ("Kind", listing.kind),
+        ("Origin", origin),
+        ("Accuracy", stated),
+    ];
+    facts.extend(measurement.map(|Measurement { result, pairs_per_second, device }| {
+        (
+            "Tested here",
+            format!("{}\n{} pairs a second on {device}", accuracy(&result), grouped(pairs_per_second as u64)),
+        )
+    }));
     facts
 }
 
-fn result(test: &Evaluation) -> String {
-    let Evaluation { accuracy, tpr, tnr, samples, interval: [low, high], significant, .. } = *test;
-    let caveat = if significant { "" } else { "; no significant advantage" };
-    let samples = grouped(samples);
-    format!(
-        "{accuracy:.4} on {samples} test pairs{caveat}\n95% interval {low:.4} to {high:.4}\nTPR {tpr:.4}, TNR {tnr:.4}"
-    )
-}
-
-pub fn question(models: Models) -> impl IntoView {
-    let banner = move |Question { host, url, link }| {
+pub fn question(models: Models) -> AnyView {
+    let banner = move |Question { host, url, source }| {
         view! {
             <div class="banner">
                 <p>
@@ -82,10 +79,11 @@ pub fn question(models: Models) -> impl IntoView {
                     ". Fetching it shows your IP address to that host, and to any that it redirects to."
                     <code>{url}</code>
                 </p>
-                <button class="primary" on:click=move |_| models.follow(link.clone())>"Fetch the model"</button>
-                <button on:click=move |_| models.question.set(None)>"Do not fetch"</button>
+                {primary("Fetch the model", move || models.open(source.clone()))}
+                {button("Do not fetch", move || models.question.set(None))}
             </div>
         }
+        .into_any()
     };
-    view! { <div role="status">{move || models.question.get().map(banner)}</div> }
+    view! { <div id="question" role="status">{live(move || models.question.get().map(banner))}</div> }.into_any()
 }

@@ -1,88 +1,141 @@
-//! The pair, its difference, and the words that the network reads.
+//! The pair, its difference, and the words that the model reads.
 
 use super::bits::{self, Rows};
-use crate::page::classifier::{Classifier, Specimen};
+use super::{button, field, panel, text, unless_hidden};
+use crate::page::Lab;
+use engine::model::Control;
 use leptos::prelude::*;
 
-pub fn pair(classifier: Classifier) -> impl IntoView {
-    let rows = rows_of(classifier, |specimen| word_names(specimen, &["C", "C′"]));
-    let words = words_of(classifier, |specimen| specimen.pair.clone());
-    let difference_rows = rows_of(classifier, |specimen| word_names(specimen, &["Δ"]));
-    let difference = words_of(classifier, |specimen| {
-        let (first, second) = specimen.pair.split_at(specimen.pair.len() / 2);
-        first.iter().zip(second).map(|(first, second)| first ^ second).collect()
+/// Bits that are named in words.
+const NAMED: usize = 4;
+
+pub fn pair(lab: Lab) -> AnyView {
+    let classifier = lab.classifier;
+    let words = Memo::new(move |_| {
+        classifier.shown.read().as_ref().map(|shown| shown.specimen.pair.clone()).unwrap_or_default()
     });
-    let flip = move |word, bit| classifier.flip(word, bit);
-    view! {
-        <section class="panel pair">
-            <header>
-                <h2>"Ciphertext pair"</h2>
-                <p>"Flip a bit: click it, or use arrows and Space."</p>
-            </header>
-            {entry(classifier)}
-            {move || rows.get().map(|rows| bits::flippable("Bits of the pair", rows, words, flip))}
-            <h3>"Difference" <span class="aside">"C ⊕ C′"</span></h3>
-            {move || difference_rows.get().map(|rows| bits::shown("Difference", rows, difference))}
-        </section>
-    }
+    let notation = Memo::new(move |_| classifier.shown.read().as_ref().map(|shown| shown.notation()));
+    // Changes only with the shape, so that a flipped bit keeps its button and the focus.
+    let rows = Memo::new(move |_| {
+        notation.get().map(|it| Rows { names: word_names(it.block_words, &["C", "C′"]), bits: it.bits })
+    });
+    let difference_rows =
+        Memo::new(move |_| notation.get().map(|it| Rows { names: word_names(it.block_words, &["Δ"]), bits: it.bits }));
+    let half = move || words.read_untracked().len() / 2;
+    let difference = Memo::new(move |_| {
+        words.with(|words| words.iter().zip(&words[half()..]).map(|(first, second)| first ^ second).collect())
+    });
+    let flip = move |blocks: usize| Callback::new(move |(word, bit)| classifier.flip(blocks * half() + word, bit));
+    let problem = RwSignal::new(String::new());
+    let body = view! {
+        <div class="controls">
+            {unless_hidden(lab, Control::Entry, move |lab| entry(lab, problem))}
+            {button("Draw a real pair", move || classifier.draw(true))}
+            {button("Draw a random pair", move || classifier.draw(false))}
+        </div>
+        {unless_hidden(lab, Control::Entry, move |lab| maker(lab, problem))}
+        <p id="pair-problem" class="field-problem" aria-live="polite">{text(move || problem.get())}</p>
+        {bits::flippable(["Bits of the pair", ""], rows, (words, Signal::default()), flip(0))}
+        <h3>"Difference" <span class="aside">"C ⊕ C′"</span></h3>
+        {bits::flippable(["Difference", "derived"], difference_rows, (difference, Signal::default()), flip(1))}
+    };
+    panel("pair", "Ciphertext pair", "Flip a bit: click it, or use arrows and Space.", body)
 }
 
-pub fn inputs(classifier: Classifier) -> impl IntoView {
-    let rows = rows_of(classifier, |specimen| specimen.model.setting.inputs().names().map(String::from).collect());
-    let words = words_of(classifier, |specimen| specimen.model.setting.inputs().of(&specimen.pairs()));
-    view! {
-        <section class="panel inputs">
-            <header>
-                <h2>"Input words"</h2>
-                <p>"All that the network sees of the pair."</p>
-            </header>
-            {move || rows.get().map(|rows| bits::shown("Input words", rows, words))}
-        </section>
-    }
-}
-
-fn entry(classifier: Classifier) -> impl IntoView {
-    let (text, problem) = (RwSignal::new(String::new()), RwSignal::new(None));
+fn entry(Lab { classifier, .. }: Lab, problem: RwSignal<String>) -> AnyView {
+    let typed = RwSignal::new(String::new());
     // Any new pair, a typed one too, is echoed in the canonical form.
     Effect::new(move || {
-        text.set(classifier.specimen.read().as_ref().map(Specimen::text).unwrap_or_default());
-        problem.set(None);
+        let [pair, _] = classifier.shown.read().as_ref().map(|shown| shown.texts()).unwrap_or_default();
+        typed.set(pair);
+        problem.set(String::new());
     });
-    let enter = move |event| problem.set(classifier.enter(&event_target_value(&event)).err());
+    let enter = move |event| {
+        problem
+            .set(classifier.enter(&event_target_value(&event)).err().map(|error| error.to_string()).unwrap_or_default())
+    };
     view! {
-        <div class="controls">
-            <input
-                type="text"
-                aria-label="Pair"
-                aria-describedby="pair-problem"
-                aria-invalid=move || problem.read().is_some().to_string()
-                autocomplete="off"
-                autocapitalize="off"
-                spellcheck="false"
-                prop:value=text
-                on:change=enter
-            />
-            <button on:click=move |_| classifier.draw(true)>"Draw a real pair"</button>
-            <button on:click=move |_| classifier.draw(false)>"Draw a random pair"</button>
-        </div>
-        <p id="pair-problem" class="field-problem" aria-live="polite">
-            {problem}
-        </p>
+        <input
+            type="text"
+            aria-label="Pair"
+            aria-describedby="pair-problem"
+            aria-invalid=move || (!problem.read().is_empty()).to_string()
+            autocomplete="off"
+            autocapitalize="off"
+            spellcheck="false"
+            prop:value=typed
+            on:change=enter
+        />
     }
+    .into_any()
 }
 
-/// Changes only with the shape, so that a flipped bit keeps its button and the focus.
-fn rows_of(classifier: Classifier, names: fn(&Specimen) -> Vec<String>) -> Memo<Option<Rows>> {
-    let rows = move |specimen: &Specimen| Rows { names: names(specimen), bits: specimen.model.setting.notation().bits };
-    Memo::new(move |_| classifier.specimen.read().as_ref().map(rows))
+fn maker(Lab { classifier, .. }: Lab, problem: RwSignal<String>) -> AnyView {
+    let [key, plaintext] = [(); 2].map(|()| RwSignal::new(String::new()));
+    Effect::new(move || {
+        let (shown, study) = (classifier.shown.read_untracked(), classifier.study.read());
+        if let (Some(shown), Some(trace)) = (&*shown, study.as_ref().and_then(|study| study.trace.as_ref())) {
+            let [_, own] = shown.texts();
+            key.set(own);
+            plaintext.set(shown.notation().show(&trace.plaintext));
+        }
+    });
+    let make = move |is_real| {
+        let made = classifier.make(&key.get_untracked(), &plaintext.get_untracked(), is_real);
+        problem.set(made.err().map(|error| error.to_string()).unwrap_or_default());
+    };
+    view! {
+        <details>
+            <summary>"Make one from a key and a plaintext"</summary>
+            <div class="controls">
+                {field("Key", key.into(), Box::new(move |text| key.set(text)))}
+                {field("Plaintext", plaintext.into(), Box::new(move |text| plaintext.set(text)))}
+                {button("Make a real pair", move || make(true))}
+                {button("Make a random pair", move || make(false))}
+            </div>
+        </details>
+    }
+    .into_any()
 }
 
-fn words_of(classifier: Classifier, words: fn(&Specimen) -> Vec<u32>) -> Memo<Vec<u32>> {
-    Memo::new(move |_| classifier.specimen.read().as_ref().map(words).unwrap_or_default())
+pub fn inputs(Lab { classifier, rivals, place, .. }: Lab) -> AnyView {
+    let rows = Memo::new(move |_| {
+        classifier
+            .shown
+            .read()
+            .as_ref()
+            .map(|shown| Rows { names: shown.model.card.inputs.clone(), bits: shown.notation().bits })
+    });
+    let words =
+        Memo::new(move |_| classifier.study.read().as_ref().map(|study| study.inputs.clone()).unwrap_or_default());
+    let shares = move || rivals.shares.get().filter(|_| place.shows(Control::Reasons)).unwrap_or_default();
+    let weights = Memo::new(move |_| {
+        let shares = shares();
+        let most = shares.iter().fold(f32::MIN_POSITIVE, |most, share| share.abs().max(most));
+        shares.iter().map(|share| share / most).collect()
+    });
+    let legend = move || {
+        let (Rows { names, bits }, mut rest) = (rows.get()?, Vec::from_iter(shares().into_iter().enumerate()));
+        let mut largest = || {
+            let (index, share) =
+                rest.swap_remove((0..rest.len()).max_by(|&a, &b| rest[a].1.abs().total_cmp(&rest[b].1.abs()))?);
+            Some(format!("{} bit {} ({share:+.2})", names.get(index / bits)?, bits - 1 - index % bits))
+        };
+        let named = (0..NAMED).map(|_| largest()).collect::<Option<Vec<_>>>()?.join(", ");
+        Some(format!(
+            "A bar above a bit speaks for real, and one below for random, by integrated gradients. The largest shares of the logit: {named}."
+        ))
+    };
+    let toggle = Callback::new(move |(word, bit)| classifier.toggle(word, bit));
+    let body = view! {
+        {bits::flippable(["Input words", "derived weighed"], rows, (words, weights.into()), toggle)}
+        <p class="aside">{text(move || legend().unwrap_or_default())}</p>
+    };
+    panel("inputs", "Input words", "All that the model sees. These flip too.", body)
 }
 
-fn word_names(specimen: &Specimen, blocks: &[&str]) -> Vec<String> {
-    let words: Vec<String> = match specimen.pair.len() / 2 {
+fn word_names(count: usize, blocks: &[&str]) -> Vec<String> {
+    let words: Vec<String> = match count {
         2 => vec!["left".into(), "right".into()],
         count => (0..count).map(|index| index.to_string()).collect(),
     };

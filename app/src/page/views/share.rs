@@ -1,67 +1,116 @@
-//! A link to the model and the pair on show.
+//! A link to all that is on show.
 
-use super::grouped;
-use crate::page::classifier::{Classifier, Specimen};
-use crate::page::models::{Models, Opened};
-use engine::model::{Link, LinkError, Packed, Source};
+use super::{button, grouped, live, panel, text, unless_hidden};
+use crate::page::Lab;
+use crate::protocol::{Job, Request};
+use engine::model::{Control, Link, Packed, Source};
 use leptos::ev::FocusEvent;
 use leptos::prelude::*;
 use leptos::task::spawn_local;
+use std::error::Error;
 use wasm_bindgen_futures::JsFuture;
 use web_sys::HtmlInputElement;
 
-pub fn share(models: Models, classifier: Classifier) -> impl IntoView {
-    let (address, note) = (RwSignal::new(None), RwSignal::new(String::new()));
+#[derive(Clone, Copy)]
+struct Sharing {
+    lab: Lab,
+    is_open: RwSignal<bool>,
+    address: RwSignal<String>,
+    note: RwSignal<String>,
+    /// Beside those that are hidden here already.
+    hidden: RwSignal<Vec<Control>>,
+    /// The last model that was packed, by its SHA-256, with what that cost.
+    packed: StoredValue<Option<(String, Packed, String)>>,
+}
+
+/// The button, and the panel that it opens.
+pub fn share(lab: Lab) -> (AnyView, AnyView) {
+    let (is_open, address, note, hidden, packed) = Default::default();
+    let sharing = Sharing { lab, is_open, address, note, hidden, packed };
     // A link on show is always one to the present state.
     Effect::new(move || {
-        classifier.specimen.track();
-        address.set(None);
-        note.set(String::new());
+        lab.link();
+        is_open.set(false);
     });
-    let copy = move |_| {
-        let (Some(opened), Some(specimen)) = (models.opened.get(), classifier.specimen.get()) else { return };
-        let link = match link_to(&opened, &specimen) {
-            Ok(link) => link,
-            Err(error) => return note.set(format!("Cannot make a link: {error}.")),
+    let choice = move |&control: &Control| {
+        let toggle = move |_| {
+            hidden.update(|hidden| {
+                if hidden.extract_if(.., |known| *known == control).count() == 0 {
+                    hidden.push(control)
+                }
+            });
+            spawn_local(sharing.copy());
         };
-        address.set(Some(link.clone()));
-        spawn_local(async move {
-            let outcome = if write_to_clipboard(&link).await { "Copied." } else { "Copy it from the field." };
-            note.set(format!("{outcome} {}", contents(&opened, &link)));
-        });
+        view! { <label><input type="checkbox" prop:checked=hidden.read_untracked().contains(&control) on:change=toggle /> {control.label()}</label> }
     };
-    let field = |address: String| {
+    let body = move || {
         let select = |event: FocusEvent| event_target::<HtmlInputElement>(&event).select();
-        view! { <input type="text" aria-label="Link" readonly prop:value=address on:focus=select /> }
-    };
-    view! {
-        <section class="panel share" aria-label="Share">
+        view! {
             <div class="controls">
-                <button on:click=copy>"Copy a link to this"</button>
-                {move || address.get().map(field)}
+                <input type="text" aria-label="Link" readonly prop:value=address on:focus=select />
+                {button("Close", move || is_open.set(false))}
             </div>
-            <p id="share-note" aria-live="polite">{note}</p>
-        </section>
-    }
-}
-
-fn link_to(opened: &Opened, specimen: &Specimen) -> Result<String, LinkError> {
-    let source = match &opened.source {
-        Some(source) => source.clone(),
-        None => Source::Whole(Packed::of(&opened.model)?),
+            <fieldset><legend>"For a lecture, hide"</legend> {Control::ALL.iter().map(choice).collect_view()}</fieldset>
+        }
     };
-    let fragment = Link { source, pair: Some(specimen.text()) }.to_fragment()?;
-    let here = window().location().href().unwrap_or_default();
-    Ok(format!("{}#{fragment}", here.split('#').next().unwrap_or_default()))
+    let hint = move || view! { <span id="share-note" aria-live="polite">{text(move || note.get())}</span> };
+    let is_shown = Memo::new(move |_| is_open.get());
+    (
+        unless_hidden(lab, Control::Share, move |_| button("Copy a link to this", move || spawn_local(sharing.copy()))),
+        live(move || is_shown.get().then(|| panel("share", "Share", hint(), body()))),
+    )
 }
 
-/// What the visitor should know before passing the link on.
-fn contents(opened: &Opened, link: &str) -> String {
-    if let Some(Source::BuiltIn(_) | Source::Address(_)) = opened.source {
-        return String::new();
+impl Sharing {
+    async fn copy(self) {
+        self.is_open.set(true);
+        self.address.set(String::new());
+        self.note.set("Making the link…".into());
+        self.note.set(match self.link().await {
+            Ok((link, contents)) => {
+                self.address.set(link.clone());
+                format!(
+                    "{} {contents}",
+                    if write_to_clipboard(&link).await { "Copied." } else { "Copy it from the field." }
+                )
+            }
+            Err(error) => format!("Cannot make a link: {error}."),
+        });
     }
-    let cipher = if opened.model.setting.cipher().is_built_in() { "" } else { ", and the text of its cipher" };
-    format!("Its {} characters hold the whole model, rounded{cipher}.", grouped(link.len() as u64))
+
+    /// With what the visitor should know before passing it on.
+    async fn link(self) -> Result<(String, String), Box<dyn Error>> {
+        let (Link { mut source, mut state }, shown) =
+            untrack(|| self.lab.link().zip(self.lab.classifier.shown.get())).ok_or("no model is open")?;
+        let (card, mut cost) = (&shown.model.card, String::new());
+        if let Source::Kept(hash) = source.clone() {
+            let known =
+                self.packed.get_value().filter(|(known, ..)| *known == hash).map(|(_, packed, cost)| (packed, cost));
+            let (packed, measured): (Packed, String) = match known {
+                Some(known) => known,
+                None => self.lab.devices.lab.ask(Some(&shown.model), Request::Lab(Job::Pack)).await?,
+            };
+            self.packed.set_value(Some((hash, packed.clone(), measured.clone())));
+            (source, cost) = (Source::Whole(packed), measured);
+        }
+        let more: Vec<Control> =
+            self.hidden.get_untracked().into_iter().filter(|control| !state.hidden.contains(control)).collect();
+        state.hidden.extend(more);
+        let (is_whole, has_key) = (matches!(source, Source::Whole(_)), !state.key.is_empty());
+        let here = window().location().href().unwrap_or_default();
+        let link = format!("{}#{}", here.split('#').next().unwrap_or_default(), Link { source, state }.to_fragment()?);
+        let cipher = if card.has_own_cipher { ", and the text of its cipher" } else { "" };
+        let whole =
+            format!("Its {} characters hold the whole model, rounded{cipher}. {cost} ", grouped(link.len() as u64));
+        Ok((
+            link,
+            [(is_whole, &whole[..]), (has_key, "It holds the pair's key.")]
+                .iter()
+                .filter(|it| it.0)
+                .map(|it| it.1)
+                .collect(),
+        ))
+    }
 }
 
 /// Browsers have a clipboard only on https and localhost, and may refuse even there.

@@ -1,87 +1,94 @@
-//! The network's answer, and the device that gave it.
+//! The three verdicts, side by side.
 
-use crate::page::classifier::{Classifier, Reading};
-use crate::page::devices::{Adapter, Choice, Devices};
+use super::{button, live, text, unless_hidden, working};
+use crate::page::Lab;
 use engine::distinguisher::{is_real, score};
+use engine::model::Control;
 use leptos::prelude::*;
-use leptos::task::spawn_local;
 
-pub fn verdict(classifier: Classifier, devices: Devices) -> impl IntoView {
-    let text = move |show: fn(&Reading) -> String| move || classifier.reading.read().as_ref().map_or("–".into(), show);
-    let logit = move || classifier.reading.read().as_ref().map(|reading| reading.logit);
+pub fn verdicts(lab: Lab) -> AnyView {
+    let Lab { classifier, devices, .. } = lab;
+    let logit = Signal::derive(move || classifier.study.read().as_ref().map(|study| study.logit));
+    let title = move || {
+        if lab.models.opened.read().as_ref().is_none_or(|open| open.is_network) { "Network" } else { "Model" }.into()
+    };
+    let device = text(move || match &*classifier.study.read() {
+        _ if devices.wanted.get() != devices.in_use.get() => "On the CPU while WebGPU loads…".into(),
+        study => study.as_ref().map(|study| format!("Scored on {}", study.device)).unwrap_or_default(),
+    });
     view! {
-        <section
-            class="panel verdict"
-            class:real=move || logit().is_some_and(is_real)
-            class:random=move || logit().is_some_and(|logit| !is_real(logit))
-            aria-label="Verdict"
-            aria-busy=move || classifier.is_busy.get().to_string()
-        >
+        <div class="verdicts">
+            {card(lab, "own", text(title), logit, Signal::derive(move || classifier.is_busy()), device)}
+            {unless_hidden(lab, Control::Others, others)}
+        </div>
+    }
+    .into_any()
+}
+
+fn others(lab: Lab) -> AnyView {
+    let Lab { rivals, devices, .. } = lab;
+    let by_keys = Signal::derive(move || rivals.key_rank.get()?.ok());
+    let about_keys = text(move || match rivals.key_rank.get() {
+        None => "Counting its table…".into(),
+        Some(Ok(_)) => "Tries every last round key on a table".into(),
+        Some(Err(trouble)) => format!("None here: {trouble}"),
+    });
+    let by_masks = Signal::derive(move || Some(rivals.masks.read().as_ref()?.as_ref().ok()?.as_ref()?.logit));
+    let about_masks = live(move || {
+        Some(match &*rivals.masks.read() {
+            _ if rivals.is_searching.get() => working(devices.lab.progress.get()).into_any(),
+            None => String::from("Loading…").into_any(),
+            Some(Ok(Some(masks))) => format!("Trees on {}", masks.model).into_any(),
+            Some(Ok(None)) => button("Build a small one for this setting", move || rivals.search()),
+            Some(Err(trouble)) => format!("None here: {trouble}").into_any(),
+        })
+    });
+    vec![
+        card(lab, "key-rank", "Average key rank".into_any(), by_keys, rivals.is_busy.into(), about_keys),
+        card(lab, "modt", "M-ODT".into_any(), by_masks, rivals.is_busy.into(), about_masks),
+    ]
+    .into_any()
+}
+
+fn card(
+    lab: Lab,
+    id: &'static str,
+    title: AnyView,
+    logit: Signal<Option<f32>>,
+    is_busy: Signal<bool>,
+    foot: AnyView,
+) -> AnyView {
+    let shown = move |show: fn(f32) -> String| text(move || logit.get().map_or("–".into(), show));
+    let class = move || {
+        format!("panel verdict {}", logit.get().map_or("", |logit| if is_real(logit) { "real" } else { "random" }))
+    };
+    // Short enough for one line, so that the bits below do not move under a finger.
+    let truth = move || match (lab.classifier.truth(), logit.get()) {
+        (Some(truth), Some(logit)) if lab.place.shows(Control::Truth) => {
+            format!(
+                "{}: it is {}",
+                if truth == is_real(logit) { "✓ Right" } else { "✗ Wrong" },
+                if truth { "real" } else { "random" }
+            )
+        }
+        _ => String::new(),
+    };
+    view! {
+        <section id=id class=class aria-busy=move || is_busy.get().to_string()>
             <header>
-                <h2>"Verdict"</h2>
-                <p id="truth">{text(truth)}</p>
+                <h2>{title}</h2>
+                <p class="truth">{text(truth)}</p>
             </header>
-            <div class="answer" aria-live="polite" aria-atomic="true">
-                <strong id="verdict">{text(|reading| if is_real(reading.logit) { "Real" } else { "Random" }.into())}</strong>
+            <div class="answer" aria-live=if id == "own" { "polite" } else { "off" } aria-atomic="true">
+                <strong>{shown(|logit| if is_real(logit) { "Real" } else { "Random" }.into())}</strong>
                 <dl>
-                    <div>
-                        <dt>"Score"</dt>
-                        <dd id="score">{text(|reading| format!("{:.4}", score(reading.logit)))}</dd>
-                    </div>
-                    <div>
-                        <dt>"Logit"</dt>
-                        <dd id="logit">{text(|reading| format!("{:+.4}", reading.logit))}</dd>
-                    </div>
+                    <div><dt>"Score"</dt> <dd class="score">{shown(|logit| format!("{:.4}", score(logit)))}</dd></div>
+                    <div><dt>"Logit"</dt> <dd class="logit">{shown(|logit| format!("{logit:+.4}"))}</dd></div>
                 </dl>
             </div>
-            <div class="meter" aria-hidden="true">
-                <div class="track" style=move || format!("--score: {}", logit().map_or(0.5, score))></div>
-                <span>"0 random"</span>
-                <span>"0.5"</span>
-                <span>"real 1"</span>
-            </div>
-            <div class="device">
-                {device_control(devices)}
-                <p id="device">
-                    {move || {
-                        if devices.wanted.get() == devices.in_use.get() {
-                            text(|reading| format!("Scored on {}", reading.device))()
-                        } else {
-                            "On the CPU while WebGPU loads…".into()
-                        }
-                    }}
-                </p>
-            </div>
+            <div class="track" style=move || format!("--score: {:.3}", logit.get().map_or(0.5, score))></div>
+            <p class="aside foot">{foot}</p>
         </section>
     }
-}
-
-/// Short enough for one line, so that the bits below do not move under a finger.
-fn truth(reading: &Reading) -> String {
-    let Some(truth) = reading.is_real else { return "The true class is unknown.".into() };
-    let (mark, outcome) = if truth == is_real(reading.logit) { ('✓', "Right") } else { ('✗', "Wrong") };
-    format!("{mark} {outcome}: it was drawn {}.", if truth { "real" } else { "random" })
-}
-
-fn device_control(devices: Devices) -> impl IntoView {
-    let webgpu = move || match devices.adapter.get() {
-        Adapter::Unknown | Adapter::Hardware => "WebGPU",
-        Adapter::Missing => "WebGPU (not available)",
-        Adapter::Software => "WebGPU (software)",
-    };
-    let choose = move |event| {
-        spawn_local(devices.choose(if event_target_value(&event) == "webgpu" { Choice::WebGpu } else { Choice::Cpu }));
-    };
-    view! {
-        <select aria-label="Device" on:change=choose>
-            <option value="cpu" prop:selected=move || devices.wanted.get() == Choice::Cpu>"CPU"</option>
-            <option
-                value="webgpu"
-                prop:selected=move || devices.wanted.get() == Choice::WebGpu
-                disabled=move || matches!(devices.adapter.get(), Adapter::Unknown | Adapter::Missing)
-            >
-                {webgpu}
-            </option>
-        </select>
-    }
+    .into_any()
 }

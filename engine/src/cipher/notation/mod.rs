@@ -48,7 +48,7 @@ pub fn quoted(text: &str) -> String {
 }
 
 /// The sizes of a cipher's words, blocks and keys.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Notation {
     pub bits: usize,
     pub block_words: usize,

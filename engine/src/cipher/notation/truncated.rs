@@ -4,10 +4,16 @@ use super::{Notation, NotationError, Problem, described};
 use crate::program::word_mask;
 
 /// The blocks whose bits under `mask` are those of `value`.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Truncated {
     pub mask: Vec<u32>,
     pub value: Vec<u32>,
+}
+
+impl Truncated {
+    pub fn fits(&self, block: &[u32]) -> bool {
+        block.iter().zip(&self.mask).zip(&self.value).all(|((word, mask), value)| word & mask == *value)
+    }
 }
 
 /// A star that is pasted from a PDF is often U+2217.
@@ -16,6 +22,21 @@ fn is_open(symbol: char) -> bool {
 }
 
 impl Notation {
+    /// Three in eight of a block's bits, as the 12 of 32 in the paper: those that are most biased in `early`, each with
+    /// the value that it mostly has in `late`. Both count the ones of each bit, highest first, in `total` blocks.
+    pub fn most_biased(&self, early: &[u64], late: &[u64], total: u64) -> Truncated {
+        let mut places: Vec<usize> = (0..early.len()).collect();
+        places.sort_by_key(|&place| std::cmp::Reverse(early[place].abs_diff(total / 2)));
+        let [mut mask, mut value] = [(); 2].map(|()| vec![0; self.block_words]);
+        for &place in &places[..(3 * early.len()).div_ceil(8)] {
+            self.set_bit(&mut mask, early.len() - 1 - place);
+            if late[place] > total / 2 {
+                self.set_bit(&mut value, early.len() - 1 - place);
+            }
+        }
+        Truncated { mask, value }
+    }
+
     /// With every bit given.
     pub fn whole(&self, value: Vec<u32>) -> Truncated {
         Truncated { mask: vec![word_mask(self.bits); value.len()], value }

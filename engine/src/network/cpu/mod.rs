@@ -15,6 +15,7 @@ mod winograd;
 mod words;
 
 pub use probe::{Pass, Probe};
+pub use training::Shift;
 
 use super::{Activation, Learner, Lesson, Network, State};
 use crate::distinguisher::Distinguisher;
@@ -74,6 +75,10 @@ impl Cpu {
 
     pub fn probe(self, network: &Network) -> Probe {
         Probe::new(self.level, network)
+    }
+
+    pub(super) fn shift(self, lesson: &Lesson) -> Shift {
+        Shift::new(self.level, lesson)
     }
 
     pub fn learner(self, lesson: &Lesson, state: State) -> Box<dyn Learner> {

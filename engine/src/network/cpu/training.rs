@@ -7,7 +7,7 @@ use crate::device::{DeviceError, Pending};
 use crate::evaluation::Tally;
 use crate::lines::{Line, floats, floats_mut, padded, pieces};
 use crate::network::learner::Kernels;
-use crate::network::{Layout, Learner, Lesson, Role, State, Step, rules};
+use crate::network::{Layout, Learner, Lesson, Role, State, Step, Update, rules};
 use fearless_simd::{Level, dispatch};
 use rayon::prelude::*;
 use std::future::ready;
@@ -65,6 +65,13 @@ impl Training {
             }
         }
         totals
+    }
+
+    fn join_output(&mut self) {
+        let Self { level, layout, gradients, stages, shards, .. } = self;
+        let output = joined(*level, shards, stages.len());
+        gradients[layout.output_kernel.clone()].copy_from_slice(&floats(&output)[..layout.output_kernel.len()]);
+        gradients[layout.output_bias] = shards.iter().map(|shard| shard.bias_gradient).sum();
     }
 
     /// Batch norm's forward coefficients, from the sums of `z` and `z^2`.
@@ -157,11 +164,8 @@ impl Kernels for Stepping<'_> {
     }
 
     fn update(&mut self) {
+        self.0.join_output();
         let Self(Training { level, layout, state, gradients, stages, shards, .. }, Step { update, .. }) = self;
-        let output = joined(*level, shards, stages.len());
-        gradients[layout.output_kernel.clone()].copy_from_slice(&floats(&output)[..layout.output_kernel.len()]);
-        gradients[layout.output_bias] = shards.iter().map(|shard| shard.bias_gradient).sum();
-
         // The kernels are nearly all of the work: each becomes a task.
         let mut rest = [&mut gradients[..], &mut state.values, &mut state.first, &mut state.second];
         let mut stages = stages.iter_mut().enumerate();
@@ -186,6 +190,35 @@ impl Kernels for Stepping<'_> {
                 });
             },
         );
+    }
+}
+
+/// Finds the gradients of a lesson's batches, at weights that are kept elsewhere.
+pub struct Shift(Training);
+
+impl Shift {
+    pub(super) fn new(level: Level, lesson: &Lesson) -> Self {
+        let values = vec![0.0; lesson.architecture.layout().len];
+        Self(Training::new(level, lesson, State { values, first: Vec::new(), second: Vec::new() }))
+    }
+
+    /// Of the batch that starts at `first`, as [`Learner::gradients`] has them.
+    pub fn gradients(&mut self, values: &[f32], first: u64) -> (Vec<f32>, Tally) {
+        let Self(training) = self;
+        training.state.values.copy_from_slice(values);
+        dispatch!(training.level, _simd => for Stage { convolution, .. } in &mut training.stages {
+            convolution.set_kernel(&values[convolution.layer.kernel()]);
+            convolution.transpose_kernel();
+        });
+        let layers = training.stages.len();
+        Stepping(training, &Step { first, targets: &[], update: Update::default() }).differentiate(layers);
+        training.join_output();
+        let Training { level, stages, shards, gradients, .. } = training;
+        for (index, Stage { convolution, .. }) in stages.iter().enumerate() {
+            let transformed = joined(*level, shards, index);
+            dispatch!(*level, _simd => convolution.plain_gradient(&transformed, &mut gradients[convolution.layer.kernel()]));
+        }
+        (gradients.clone(), shards.iter_mut().map(|shard| std::mem::take(&mut shard.tally)).sum())
     }
 }
 

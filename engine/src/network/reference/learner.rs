@@ -64,11 +64,7 @@ impl Learner for Autodiff {
     fn learn(&mut self, steps: &[Step]) -> Result<(), DeviceError> {
         for step in steps {
             cubecl::future::block_on(self.differentiate(step))?;
-            let State { values, first, second } = &mut self.state;
-            for tensor in self.lesson.architecture.layout().tensors() {
-                let parts = [&mut *values, first, second].map(|all| &mut all[tensor.range.clone()]);
-                step.update.apply(tensor.role, &self.gradients[tensor.range], parts);
-            }
+            step.update.apply_all(&self.lesson.architecture.layout(), &self.gradients, &mut self.state);
         }
         Ok(())
     }

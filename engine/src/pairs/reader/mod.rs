@@ -27,6 +27,8 @@ pub enum ReadError {
     LabelOrWord(String),
     #[error("{} is not a JSON object with the pair as text under \"pair\"", quoted(.0))]
     Json(String),
+    #[error("{} is no label; write 1 or real, and 0 or random", quoted(.0))]
+    Label(String),
 }
 
 /// What a line held.
@@ -89,6 +91,23 @@ impl PairReader {
                 Ok(self.header(line, false).unwrap_or(Line::Title))
             }
         }
+    }
+
+    /// Of the line that has just given a pair: whether it is labelled real, if it has a label.
+    pub fn label(&self, line: &str) -> Result<Option<bool>, ReadError> {
+        let content = line.trim_matches(separates);
+        let json = content.starts_with('{').then(|| serde_json::from_str::<serde_json::Value>(line).ok()).flatten();
+        let json = json.map(|row| row.get("label").filter(|label| !label.is_null()).map(ToString::to_string));
+        let field = match (&json, &self.form) {
+            (Some(label), _) => label.as_deref(),
+            (_, Form::Table(table)) => table.label(),
+            (_, Form::Leading { after: 1.. }) => {
+                content.split('#').next().and_then(|data| data.trim_end_matches(separates).rsplit(separates).next())
+            }
+            _ => None,
+        };
+        let field = field.map(|field| field.trim_matches(separates)).filter(|field| !field.is_empty());
+        field.map(|field| label_of(field).ok_or_else(|| ReadError::Label(field.into()))).transpose()
     }
 
     /// Takes the line for the header, if it can be one.
@@ -162,9 +181,15 @@ fn parts(text: &str) -> impl Iterator<Item = &str> {
     text.split(|c: char| !c.is_alphanumeric()).filter(|part| !part.is_empty())
 }
 
+fn label_of(field: &str) -> Option<bool> {
+    let named =
+        ["0", "1", "random", "real", "false", "true"].iter().position(|label| field.eq_ignore_ascii_case(label));
+    let number = || field.parse::<f64>().ok().filter(|label| field.contains(['.', '+']) && [0.0, 1.0].contains(label));
+    named.map(|place| place % 2 == 1).or_else(|| Some(number()? == 1.0))
+}
+
 fn is_label(field: &str) -> bool {
-    ["0", "1", "real", "random", "true", "false"].iter().any(|label| field.eq_ignore_ascii_case(label))
-        || field.contains(['.', '+']) && field.parse::<f64>().is_ok_and(|label| label == 0.0 || label == 1.0)
+    label_of(field).is_some()
 }
 
 fn is_score(field: &str) -> bool {

@@ -34,6 +34,7 @@ pub struct Table {
     fields: Fields,
     columns: usize,
     pair: Vec<usize>,
+    label: Option<usize>,
     /// Whether the pair's columns were known by name, or are just those left over.
     pub named: bool,
     text: String,
@@ -66,9 +67,15 @@ impl Table {
             fields,
             columns: names.len(),
             pair,
+            label: ["label", "class"].iter().find_map(place),
             named: named.is_some(),
             text: String::new(),
         })
+    }
+
+    /// In the row that was read last.
+    pub fn label(&self) -> Option<&str> {
+        self.label.filter(|&column| column < self.fields.count).map(|column| self.fields.get(column))
     }
 
     pub fn pair(&mut self, line: &str, notation: Notation) -> Result<Vec<u32>, ReadError> {

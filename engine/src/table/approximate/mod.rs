@@ -1,11 +1,12 @@
 //! Approximate tables: how often real pairs had each difference, seen through a mask. Averaged over the last key,
 //! one is the average key rank distinguisher of Benamira, Gerault, Peyrin and Tan (EUROCRYPT 2021).
 
+mod counts;
 mod scoring;
 #[cfg(test)]
 mod tests;
 
-use super::cells::mapped;
+use super::cells::{Memory, mapped};
 use super::{Lookup, TableError};
 use crate::evaluation::Evaluation;
 use crate::lines::pieces;
@@ -13,7 +14,7 @@ use crate::model::FileError;
 use crate::model::container::Format;
 use crate::pairs::{Purpose, RandomClass, RealPairs, Setting};
 use crate::program::{Builder, Program, word_mask};
-use memmap2::MmapMut;
+use counts::Counts;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
@@ -21,6 +22,7 @@ const FORMAT: Format = Format { name: "ndlab table", version: 1, max_bytes: 2_00
 /// So many filled cells fit a file.
 const MAX_PAIRS: u64 = 200_000_000;
 const MAX_MASK_BITS: u32 = 32;
+const MAX_SPARSE_BITS: u32 = 28;
 /// Pairs that one task draws, and those that are drawn before they are counted.
 const PART: usize = 1 << 12;
 const WAVE: u64 = 1 << 20;
@@ -56,8 +58,7 @@ impl Approximation {
         builder.finish(&[cell])
     }
 
-    /// Zeroed counts, if the table is possible and fits.
-    fn room(&self, memory: u64) -> Result<MmapMut, TableError> {
+    fn check(&self) -> Result<(), TableError> {
         let (setting, inputs) = (&self.setting, self.setting.inputs());
         setting.whole_difference()?;
         let fits = self.mask.len() == inputs.count() && self.mask.iter().all(|&word| word <= word_mask(inputs.bits()));
@@ -69,9 +70,28 @@ impl Approximation {
                 "random pairs to tell the real ones from, not masked ones",
             ),
         ];
-        if let Some((_, need)) = needs.into_iter().find(|(met, _)| !met) {
-            return Err(TableError::Approximate(need));
+        needs.into_iter().find(|(met, _)| !met).map_or(Ok(()), |(_, need)| Err(TableError::Approximate(need)))
+    }
+
+    /// Gives each pair's cell, some at a time.
+    fn draw(&self, mut take: impl FnMut(Vec<u32>)) -> Result<(), TableError> {
+        let (setting, cell, source) = (&self.setting, self.cell(), (self.seed, Purpose::Training));
+        let (rounds, difference) = (self.lookup.rounds(setting), setting.whole_difference()?);
+        let real =
+            RealPairs::new(setting.cipher(), rounds, source, |builder, pairs| builder.inline(&cell, &pairs[rounds]))?;
+        for first in (0..self.pairs).step_by(WAVE as usize) {
+            let parts: Vec<_> = pieces(WAVE.min(self.pairs - first) as usize, PART).collect();
+            let draw = |part: std::ops::Range<usize>| {
+                real.draw(first + part.start as u64..first + part.end as u64, |_, word| difference[word])
+            };
+            parts.into_par_iter().map(draw).collect::<Vec<_>>().into_iter().for_each(&mut take);
         }
+        Ok(())
+    }
+
+    /// Zeroed counts, if the table is possible and fits.
+    fn room(&self, memory: u64) -> Result<Memory, TableError> {
+        self.check()?;
         let (bits, room) = (self.bits(), memory.min(4 << MAX_MASK_BITS) as f64);
         let needed = 4.0 * f64::from(bits).exp2();
         let counts = if needed <= room { mapped(needed as u64) } else { None };
@@ -81,8 +101,7 @@ impl Approximation {
 
 pub struct ApproximateTable {
     design: Approximation,
-    /// A u32 for each cell.
-    counts: MmapMut,
+    counts: Counts,
     /// On a test stream of the setting.
     pub test: Option<Evaluation>,
 }
@@ -99,22 +118,21 @@ impl ApproximateTable {
 
     /// It takes up to `memory` bytes.
     pub fn count(design: Approximation, memory: u64) -> Result<Self, TableError> {
-        let (mut memory, setting, cell) = (design.room(memory)?, &design.setting, design.cell());
-        let (rounds, difference) = (design.lookup.rounds(setting), setting.whole_difference()?);
-        let source = (design.seed, Purpose::Training);
-        let real =
-            RealPairs::new(setting.cipher(), rounds, source, |builder, pairs| builder.inline(&cell, &pairs[rounds]))?;
+        let mut memory = design.room(memory)?;
         let counts: &mut [u32] = bytemuck::cast_slice_mut(&mut memory);
-        for first in (0..design.pairs).step_by(WAVE as usize) {
-            let parts: Vec<_> = pieces(WAVE.min(design.pairs - first) as usize, PART).collect();
-            let draw = |part: std::ops::Range<usize>| {
-                real.draw(first + part.start as u64..first + part.end as u64, |_, word| difference[word])
-            };
-            for cells in parts.into_par_iter().map(draw).collect::<Vec<_>>() {
-                cells.into_iter().for_each(|cell| counts[cell as usize] += 1);
-            }
+        design.draw(|cells| cells.into_iter().for_each(|cell| counts[cell as usize] += 1))?;
+        Ok(Self { design, counts: Counts::Dense(memory), test: None })
+    }
+
+    /// The same table in a quarter of a byte a cell, and at most 8 bytes a pair. It is slower to read.
+    pub fn count_sparsely(design: Approximation) -> Result<Self, TableError> {
+        design.check()?;
+        if design.bits() > MAX_SPARSE_BITS {
+            return Err(TableError::Approximate("a mask of at most 28 bits to be sparse"));
         }
-        Ok(Self { design, counts: memory, test: None })
+        let mut all = Vec::with_capacity(design.pairs as usize);
+        design.draw(|cells| all.extend(cells))?;
+        Ok(Self { counts: Counts::sparse(design.bits(), &all), design, test: None })
     }
 
     pub fn design(&self) -> &Approximation {
@@ -123,8 +141,9 @@ impl ApproximateTable {
 
     /// Those that some pair fell in, with their counts.
     pub fn cells(&self) -> impl Iterator<Item = (u32, u32)> {
-        let counts = bytemuck::cast_slice::<u8, u32>(&self.counts).iter().enumerate();
-        counts.filter(|(_, count)| **count > 0).map(|(cell, &count)| (cell as u32, count))
+        (0..=word_mask(self.design.bits() as usize))
+            .map(|cell| (cell, self.counts.of(cell)))
+            .filter(|&(_, count)| count > 0)
     }
 
     pub fn to_bytes(&self) -> Vec<u8> {
@@ -145,6 +164,6 @@ impl ApproximateTable {
             let outside = || FileError::Header("it has a cell that its mask cannot give".into());
             *counts.get_mut(u32::from_le_bytes(cell) as usize).ok_or_else(outside)? = u32::from_le_bytes(count);
         }
-        Ok(Self { design, counts: memory, test })
+        Ok(Self { design, counts: Counts::Dense(memory), test })
     }
 }

@@ -1,6 +1,6 @@
 //! Approximate tables as distinguishers.
 
-use super::{ApproximateTable, Approximation};
+use super::{ApproximateTable, Approximation, Counts};
 use crate::device::{Device, Pending};
 use crate::distinguisher::{Distinguisher, KeyAverage, Keys};
 use crate::linear::Linear;
@@ -49,8 +49,7 @@ impl ApproximateTable {
     }
 
     fn ratios(&self) -> Ratios<'_> {
-        let counts: &[u32] = bytemuck::cast_slice(&self.counts);
-        Ratios { counts, scale: (counts.len() as f64 / self.design.pairs as f64) as f32 }
+        Ratios { counts: &self.counts, scale: (f64::from(self.design.bits()).exp2() / self.design.pairs as f64) as f32 }
     }
 
     /// For a round like SPECK's, where the cell is linear in the difference.
@@ -71,14 +70,14 @@ impl ApproximateTable {
 /// A cell's frequency over that in random pairs.
 #[derive(Clone, Copy)]
 struct Ratios<'a> {
-    counts: &'a [u32],
+    counts: &'a Counts,
     scale: f32,
 }
 
 impl Ratios<'_> {
     #[inline(always)]
     fn of(self, cell: u32) -> f32 {
-        self.counts[cell as usize] as f32 * self.scale
+        self.counts.of(cell) as f32 * self.scale
     }
 }
 

@@ -68,3 +68,15 @@ fn masks_that_do_not_fit_are_refused() {
         assert!(message.contains(named), "{message}");
     }
 }
+
+#[test]
+fn a_sparse_table_has_the_cells_of_the_dense_one() {
+    let setting =
+        Setting::new(&crate::pairs::SettingRequest { inputs: Some("table".into()), ..Default::default() }).unwrap();
+    let design =
+        Approximation { setting, mask: vec![0xf38f, 0xc18f], lookup: Lookup::Averaged, pairs: 100_003, seed: 2 };
+    let [sparse, dense] = [ApproximateTable::count_sparsely(design.clone()), ApproximateTable::count(design, u64::MAX)]
+        .map(|table| Vec::from_iter(table.unwrap().cells()));
+    assert_eq!(sparse, dense);
+    assert_eq!(sparse.iter().map(|(_, count)| count).sum::<u32>(), 100_003);
+}

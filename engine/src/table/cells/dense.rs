@@ -1,11 +1,10 @@
 //! A full table in the CPU's memory, which a round changes in place.
 
-use super::{Moves, Rows, mapped};
+use super::{Memory, Moves, Rows, mapped};
 use crate::linear::Span;
 use crate::lines::{LANES, Line, floats};
 use crate::table::transition::{Grid, Scratch, Transition};
 use fearless_simd::{Level, dispatch, f32x16, prelude::*};
-use memmap2::MmapMut;
 use rayon::prelude::*;
 
 /// Lines side by side that change rows together. With all the rows that they reach, they fit the L2 cache.
@@ -13,7 +12,7 @@ const STRIPE_LINES: usize = 16;
 
 pub struct Dense {
     grid: Grid,
-    memory: MmapMut,
+    memory: Memory,
 }
 
 /// Lines from one row to the next. The spare one keeps a column from falling into a single set of the cache.

@@ -1,15 +1,16 @@
 //! Where a table's cells are kept. Each is its difference's probability times the number of differences.
 
 mod dense;
+mod memory;
 mod moves;
 mod sparse;
 
 pub use dense::Dense;
+pub use memory::{Memory, mapped};
 pub use moves::Moves;
 pub use sparse::Sparse;
 
 use crate::lines::Line;
-use memmap2::MmapMut;
 
 /// Cells that the CPU can read.
 pub trait Rows: Sync {
@@ -20,13 +21,4 @@ pub trait Rows: Sync {
 
     /// None where it is known to hold only zeros. It may be made in the buffer.
     fn row<'a>(&'a self, row: u32, buffer: &'a mut Vec<Line>) -> Option<&'a [Line]>;
-}
-
-/// Zeroed memory, or none if the system refuses it.
-pub fn mapped(bytes: u64) -> Option<MmapMut> {
-    let memory = MmapMut::map_anon(bytes.try_into().ok()?).ok()?;
-    // Without huge pages it works all the same, more slowly.
-    #[cfg(target_os = "linux")]
-    let _ = memory.advise(memmap2::Advice::HugePage);
-    Some(memory)
 }

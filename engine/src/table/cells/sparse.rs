@@ -1,11 +1,10 @@
 //! An early round's table: a list of the filled cells of each row.
 
-use super::{Rows, mapped};
+use super::{Memory, Rows, mapped};
 use crate::linear::Linear;
 use crate::lines::{LANES, Line, floats_mut};
 use crate::table::transition::{Grid, Scratch, Transition};
 use fearless_simd::{Level, dispatch};
-use memmap2::MmapMut;
 use rayon::prelude::*;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
@@ -20,7 +19,7 @@ pub struct Sparse {
     grid: Grid,
     /// Where each row's entries start, and the last one's end. Within a row they are in no order.
     starts: Vec<u32>,
-    entries: MmapMut,
+    entries: Memory,
 }
 
 impl Sparse {
@@ -71,7 +70,7 @@ impl Sparse {
             );
         }
         let mut entries = mapped(bytes.into_inner())?;
-        // SAFETY: the memory is aligned to a page, and nothing else touches it while these live.
+        // SAFETY: the memory is aligned to a cache line, and nothing else touches it while these live.
         let slots = unsafe {
             std::slice::from_raw_parts(entries.as_mut_ptr().cast::<AtomicU64>(), starts[grid.rows()] as usize)
         };

@@ -59,8 +59,8 @@ impl Eval {
 }
 
 fn built_in_for(setting: &Setting) -> Option<PathBuf> {
-    let fits = |name: &&BuiltIn| name.model().is_ok_and(|model| model.setting.has_pairs_of(setting));
-    BuiltIn::ALL.iter().filter(|name| name.rounds() == setting.rounds()).find(fits).map(|name| name.name().into())
+    let fits = |name: &BuiltIn| name.model().is_ok_and(|model| model.setting.has_pairs_of(setting));
+    BuiltIn::near(setting).find(fits).map(|name| name.name().into())
 }
 
 fn by_rule(single: &dyn Distinguisher, stream: &Stream, batches: u64) -> Result<[Evaluation; 3]> {

@@ -2,9 +2,9 @@
 
 use crate::files;
 use crate::output::Output;
-use crate::terminal::shell_word;
 use anyhow::{Context, Result, bail};
 use engine::model::Model;
+use engine::training::shell_word;
 use engine::training::{Checkpoint, Course};
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
@@ -93,10 +93,8 @@ fn exists(path: &Path) -> bool {
 /// Such as `speck32-5r.safetensors`, or `speck32-climb.safetensors`: one that no model and no other run has.
 fn fresh_name(course: &Course) -> PathBuf {
     let setting = course.plans().last().expect("a course has a stage").setting();
-    let cipher: String =
-        setting.cipher().name().chars().take_while(|&c| c != '/').filter(char::is_ascii_alphanumeric).collect();
     let rounds = if course.climbs() { "climb".into() } else { format!("{}r", setting.rounds()) };
-    let stem = format!("{}-{rounds}", if cipher.is_empty() { "cipher" } else { &cipher });
+    let stem = format!("{}-{rounds}", setting.cipher().stem());
     first_name(stem.as_ref(), |model| {
         let path = model.with_added_extension(EXTENSION);
         !exists(model) && (!exists(&path) || files::checkpoint(&path).is_ok_and(|found| found.course() == course))

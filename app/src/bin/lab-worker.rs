@@ -1,0 +1,3 @@
+fn main() {
+    ndlab_app::worker::serve_lab();
+}

@@ -1,0 +1,60 @@
+//! The paper's results, in a browser.
+
+use super::{MEMORY, Outcome, fetch, report, seconds};
+use crate::protocol::{Catalogue, PaperResult};
+use engine::cipher::Cipher;
+use engine::device::Device;
+use engine::model::{BuiltIn, Model};
+use engine::paper::{Experiment, Host, Lab};
+use engine::report::Form;
+use std::cell::Cell;
+
+/// These take a browser too long, or too much memory, at any size; and these at the full one.
+const NATIVE_ONLY: &[&str] = &["difference", "rule"];
+const SMALL_ONLY: &[&str] =
+    &["xor", "experiment-d", "aes", "table9", "table14", "bits", "table10", "simon", "masks", "table12"];
+/// Between two words of progress.
+const PERIOD: f64 = 0.1;
+
+#[derive(Default)]
+pub struct Browser {
+    models: Vec<(BuiltIn, Model)>,
+    reported: Cell<f64>,
+}
+
+impl Host for Browser {
+    fn seconds(&self) -> f64 {
+        seconds()
+    }
+
+    fn progress(&self, activity: &str, done: u64, total: u64) {
+        if seconds() - self.reported.get() > PERIOD {
+            self.reported.set(seconds());
+            report(activity, done, total);
+        }
+    }
+
+    fn built_in(&self, model: BuiltIn) -> Option<Model> {
+        self.models.iter().find(|(name, _)| *name == model).map(|(_, model)| model.clone())
+    }
+}
+
+pub fn catalogue() -> Catalogue {
+    let result = |&Experiment { id, section, title, .. }: &Experiment| {
+        let fits = [!NATIVE_ONLY.contains(&id), !NATIVE_ONLY.contains(&id) && !SMALL_ONLY.contains(&id)];
+        PaperResult { id: id.into(), section: section.into(), title: title.into(), fits }
+    };
+    let ciphers = Cipher::built_in_names().map(String::from).collect();
+    Catalogue { ciphers, results: Experiment::ALL.iter().map(result).collect() }
+}
+
+pub async fn reproduce(id: &str, is_full_size: bool) -> Outcome<String> {
+    let (experiment, mut host) = (Experiment::named(id).ok_or("there is no such result")?, Browser::default());
+    // The engine cannot wait for a download, so all that the paper's own settings use come first.
+    let is_used = |name: &&BuiltIn| name.name().ends_with("-gohr") || name.name() == "simon32-8r";
+    for &name in BuiltIn::ALL.iter().filter(is_used) {
+        host.models.push((name, Model::from_bytes(&fetch(name).await?)?));
+    }
+    let lab = Lab { quick: !is_full_size, ..Lab::new(&host, Device::cpu(), MEMORY) };
+    Ok(Form::Html.render(&[experiment.run(&lab).await?]))
+}

@@ -1,0 +1,121 @@
+// Prints the page's times. It holds none of them to a bound.
+
+import { expect, type Page } from "@playwright/test";
+import { cpSync, writeFileSync } from "node:fs";
+import path from "node:path";
+import { FIRST, PAIR, test } from "./lab.js";
+import { classify, ndlab, share } from "./ndlab.js";
+
+const median = (values: number[]) => Math.round(values.sort((a, b) => a - b)[values.length >> 1] ?? NaN);
+
+/** Notes when the logit changes, and each task of over 50 ms. */
+async function watch(page: Page): Promise<() => Promise<{ changes: number[]; stalls: number[] }>> {
+  await page.addInitScript(() => {
+    const seen = { changes: [] as number[], stalls: [] as number[] };
+    let shown = "–";
+    new MutationObserver(() => {
+      const text = document.querySelector("#own .logit")?.textContent ?? shown;
+      if (text !== shown) seen.changes.push(performance.now());
+      shown = text;
+    }).observe(document, { subtree: true, childList: true, characterData: true });
+    new PerformanceObserver((list) => seen.stalls.push(...list.getEntries().map((task) => task.duration))).observe({ type: "longtask" });
+    Object.assign(self, { seen });
+  });
+  return () => page.evaluate(() => (self as unknown as { seen: { changes: number[]; stalls: number[] } }).seen);
+}
+
+test("the first verdict", async ({ browser, world }) => {
+  const times = [];
+  for (let run = 0; run < 5; run++) {
+    const page = await browser.newPage();
+    const seen = await watch(page);
+    await page.goto(world.home);
+    await expect(page.locator("#key-rank .logit")).toHaveText(/\d/);
+    times.push((await seen()).changes[0] ?? NaN);
+    await page.close();
+  }
+  console.log(`first verdict, with empty caches: median ${String(median(times))} ms, worst ${String(median([Math.max(...times)]))}`);
+});
+
+test("flips, a large file, training and the views", async ({ lab, page, world }) => {
+  const seen = await watch(page);
+  await lab.open(world.home);
+  const flips = [];
+  for (let flip = 0; flip < 32; flip++) {
+    const start = await lab.button(`C left, bit ${String(flip % 16)}`).evaluate((bit: HTMLElement) => {
+      const now = performance.now();
+      bit.click();
+      return now;
+    });
+    await page.waitForTimeout(150);
+    flips.push(((await seen()).changes.at(-1) ?? NaN) - start);
+  }
+  console.log(`a flipped bit: median ${String(median(flips))} ms, worst ${String(median([Math.max(...flips)]))}`);
+
+  const seconds = async (work: () => Promise<void>) => {
+    const start = Date.now();
+    await work();
+    return ((Date.now() - start) / 1000).toFixed(1);
+  };
+  const file = test.info().outputPath("pairs.csv");
+  writeFileSync(file, ndlab(["sample", "--samples", "1e6"]));
+  await page.getByLabel("Open a file of pairs").setInputFiles(file);
+  console.log(`a million pairs from a file: ${await seconds(() => lab.button("Download the scores").waitFor())} s`);
+
+  await lab.go("Train");
+  await lab.button("Start").click();
+  const passing = seconds(() => expect(page.locator("#progress")).toContainText(/^Accuracy 0\.9[1-9]/, { timeout: 90_000 }));
+  const whole = await seconds(() => lab.panel("Your network").waitFor());
+  console.log(`training: over 0.91 after ${await passing} s, tested after ${whole} s`);
+  console.log(await page.locator("#progress").innerText(), await lab.panel("Your network").locator("dl").innerText());
+  for (const view of ["The paper", "Models", "Classify"]) {
+    await lab.go(view);
+    await page.waitForTimeout(1000);
+  }
+  console.log(`the main thread's tasks of over 50 ms: [${(await seen()).stalls.join(", ")}]`);
+});
+
+/** The little of ONNX Runtime that this touches. */
+interface Runtime {
+  env: { wasm: { numThreads: number }; versions: { web: string } };
+  Tensor: new (type: string, data: Float32Array, shape: number[]) => object;
+  InferenceSession: { create(url: string): Promise<{ run(feeds: object): Promise<Record<string, { data: Float32Array }>> }> };
+}
+
+test("inference on one thread, beside ONNX Runtime Web", async ({ lab, page, world }) => {
+  cpSync(process.env.PEER ?? "", path.join(world.folder, "peer"), { recursive: true });
+  await lab.open(share(FIRST, world.home));
+  await expect(page.locator("#key-rank .logit")).toHaveText(/\d/);
+  for (let run = 0; run < 3; run++) {
+    await lab.button("Test it here").click();
+    await expect(lab.panel("Model")).toContainText("Testing");
+    await expect(lab.panel("Model")).not.toContainText("Testing");
+    console.log("ndlab, making the pairs too:", /[\d,]+ pairs a second/.exec(await lab.facts.innerText())?.[0]);
+  }
+  const words = PAIR.split(/[/ ]/).map((word) => parseInt(word, 16));
+  for (const [layout, pairs] of [["plain", 64], ["plain", 1024], ["tall", 16], ["tall", 64], ["tall", 512]] as const) {
+    const { rate, logit, version } = await page.evaluate(
+      async ({ layout, pairs, words }) => {
+        const address = "/files/peer/node_modules/onnxruntime-web/dist/ort.wasm.min.mjs";
+        const ort = (await import(address)) as Runtime;
+        ort.env.wasm.numThreads = 1;
+        const session = await ort.InferenceSession.create(`/files/peer/${layout}.onnx`);
+        const word = (at: number) => words[Math.floor(at / (layout === "tall" ? 16 * pairs : 16)) % 4] ?? 0;
+        const data = Float32Array.from({ length: 64 * pairs }, (_, at) => (word(at) >> (15 - (at % 16))) & 1);
+        const bits = new ort.Tensor("float32", data, layout === "tall" ? [1, 4, pairs, 16] : [pairs, 4, 16]);
+        const rates = [];
+        for (let spell = 0; spell < 4; spell++) {
+          const start = performance.now();
+          let done = 0;
+          for (; performance.now() - start < 700; done += pairs) await session.run({ bits });
+          rates.push((1000 * done) / (performance.now() - start));
+        }
+        const logit = Object.values(await session.run({ bits }))[0]?.data[0] ?? NaN;
+        return { rate: Math.max(...rates), logit, version: ort.env.versions.web };
+      },
+      { layout, pairs, words },
+    );
+    expect(logit).toBeCloseTo(classify(FIRST, PAIR).logit, 2);
+    console.log(`ONNX Runtime Web ${version}, ${layout}, ${String(pairs)} pairs a call: ${rate.toFixed(0)} pairs a second`);
+  }
+});

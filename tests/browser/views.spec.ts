@@ -1,0 +1,107 @@
+// Every view, with WebGPU and without.
+
+import { expect } from "@playwright/test";
+import { readFileSync } from "node:fs";
+import { test } from "./lab.js";
+import { ndlab } from "./ndlab.js";
+
+const hasWebGpu = () => test.info().project.name === "webgpu";
+
+test("classifying", async ({ lab, page, world }) => {
+  await lab.open(world.home);
+  if (hasWebGpu()) await lab.useWebGpu();
+  await lab.drop("pairs.csv", Buffer.from(ndlab(["sample", "--samples", "200"])));
+  await expect(page.locator("#key-rank .logit")).toHaveText(/\d/);
+  await expect(lab.panel("A file of pairs")).toContainText("ROC curve");
+  await lab.copyLink();
+  await page.getByText("Make one from a key and a plaintext").click();
+  await lab.expectUsableByAll();
+});
+
+test("training gives a model to classify with, download and train again natively", async ({ lab, page, world }) => {
+  await page.goto(`${world.home}#v=1&view=train&samples=${hasWebGpu() ? "1e4" : "2e5"}&model=speck32-5r`);
+  await expect(lab.panel("Accuracy")).toContainText("published: 0.929");
+  await page.getByLabel("Rounds").fill("23");
+  await lab.menu("Inputs").selectOption("paper");
+  await expect(page.locator(".field-problem")).toContainText("22");
+  await page.getByLabel("Rounds").fill("3");
+  await page.getByLabel("Rounds").press("Enter");
+  if (hasWebGpu()) await lab.menu("Device").selectOption({ label: "WebGPU (software)" });
+  await expect(page.locator("#command")).toContainText("--rounds 3 --diff 0x0040/0000 --inputs paper");
+  await expect(page.locator("#progress")).toBeEmpty();
+
+  await lab.button("Start").click();
+  await expect(page.locator("#progress")).toContainText(hasWebGpu() ? "WebGPU" : "CPU");
+  await expect(lab.panel("Your network")).toContainText(/Accuracy\s*(0\.9|1\.0)/, { timeout: 100_000 });
+  await lab.expectUsableByAll();
+  const file = await lab.download("Download");
+  const command = (await page.locator("#command").innerText()).replace("1e7", "1e4").split(" ").slice(1);
+  const native = `${file}.native`;
+  ndlab([...command, "--device", "cpu", "--test", "1000", "-o", native]);
+  const [ours, theirs] = [file, native].map((model) => JSON.parse(ndlab(["info", model, "--json"])) as Record<string, unknown>);
+  expect([ours?.setting, ours?.architecture]).toEqual([theirs?.setting, theirs?.architecture]);
+  await lab.button("Classify with it").click();
+  await expect(lab.facts).toContainText("my-speck32-3r");
+  await lab.expectScoresOf(file);
+});
+
+test("training pauses, goes on and stops", async ({ lab, page, world }) => {
+  await page.goto(`${world.home}#v=1&view=train&samples=5e7&model=speck32-5r`);
+  await lab.button("Start").click();
+  const progress = page.locator("#progress");
+  await expect(progress).toContainText("of 50,000,000");
+  await lab.button("Pause").click();
+  // The spell in hand still ends.
+  await page.waitForTimeout(1500);
+  const paused = await progress.innerText();
+  await lab.go("Models");
+  await lab.go("Train");
+  await expect(progress).toHaveText(paused);
+  await lab.button("Go on").click();
+  await expect(progress).not.toHaveText(paused);
+  await lab.button("Stop").click();
+  await expect(lab.button("Start")).toBeVisible();
+  // One for the verdict, and one for short work.
+  await expect.poll(() => page.workers().length).toBe(2);
+});
+
+test("a result of the paper is stored, and runs at a click to the native figures", async ({ lab, page, world }) => {
+  await page.goto(`${world.home}#v=1&view=paper&result=table5&model=speck32-5r`);
+  const result = lab.panel("Result");
+  await expect(result).toContainText(/stored native run.*ndlab reproduce table5.*At full size/s);
+  await lab.expectUsableByAll();
+
+  await page.getByRole("button", { name: "how carries spread" }).click();
+  await lab.button("Run it here").click();
+  await expect(result).toContainText(/Computed in this browser.*A quick run/s);
+  const chart = readFileSync(await lab.download("Chart 1"), "utf8");
+  const texts = (svg: string) => [...svg.matchAll(/>([^<]*)<\/text>/g)].map((match) => match[1]).join();
+  expect(chart).toContain('xmlns="http://www.w3.org/2000/svg"');
+  expect(texts(ndlab(["reproduce", "figures", "--quick", "--device", "cpu", "--format", "html"]))).toContain(texts(chart));
+
+  await page.getByRole("button", { name: "Other learners" }).click();
+  await lab.button("Run it here").click();
+  await lab.button("Stop table9").click();
+  await expect(lab.button("Run it here")).toBeVisible();
+  await expect(result).toContainText("stored native run");
+});
+
+test("every result has its stored run, and every built-in model is listed", async ({ lab, page, world }) => {
+  await page.goto(`${world.home}#v=1&view=paper&model=speck32-5r`);
+  const { results } = JSON.parse(ndlab(["reproduce", "--json"])) as { results: { id: string; title: string }[] };
+  for (const { id, title } of results) {
+    await lab.panel("Results").getByRole("button", { name: title }).first().click();
+    await expect(lab.panel("Result"), id).toContainText("At full size");
+  }
+
+  await lab.go("Models");
+  const { models } = JSON.parse(ndlab(["info", "--json"])) as { models: string[] };
+  await expect(lab.panel("Models on this site").getByRole("rowheader")).toHaveText(models);
+  await lab.expectUsableByAll();
+  await page.getByRole("row", { name: "simon32-9r" }).getByRole("button").click();
+  await expect(lab.facts).toContainText("simon32/64, 9 rounds");
+  await lab.expectScoresOf("simon32-9r");
+  if (hasWebGpu()) await lab.useWebGpu();
+  await lab.button("Test it here").click();
+  await expect(lab.facts).toContainText(/Tested here\s*0\.6[4-8]\d\d on .* pairs a second/s);
+});
