@@ -15,6 +15,8 @@ export const EXACT = 0.001;
 export const ROUNDED = 0.25;
 /** The model that the page opens on. */
 export const FIRST = "speck32-5r-gohr";
+/** For training on a software adapter, which takes half a minute to compile the kernels. */
+export const SLOW = { timeout: 120_000 };
 export const PAIR = "1234/5678 921e/82d0";
 
 interface World {

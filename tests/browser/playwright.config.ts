@@ -18,7 +18,7 @@ export default defineConfig({
   reporter: "list",
   forbidOnly: true,
   workers: 1,
-  timeout: 120_000,
+  timeout: 240_000,
   expect: { timeout: 45_000 },
   // On Linux, headless Chromium has a WebGPU adapter only with the flag. With no GPU, it is SwiftShader.
   projects: [

@@ -47,7 +47,7 @@ test("a link with the whole model, which says that it is rounded", async ({ lab,
   await lab.open(share(world.trained, world.home));
   await expect(lab.facts).toContainText("not measured since the rounding");
   await compare(lab, world.trained, ROUNDED);
-  expect(world.site.requests.filter((request) => request.endsWith(".safetensors"))).toEqual([]);
+  expect(world.site.requests.filter((request) => request.includes(FIRST))).toEqual([]);
 });
 
 test("a dropped file, of another cipher, input and depth", async ({ lab, world }) => {

@@ -22,7 +22,7 @@ test("bad links", async ({ lab, world }) => {
     [`${world.home}#v=1&model=speck32-50r`, "the built-in ones are"],
     [`${world.home}#v=1&view=nowhere&model=speck32-5r`, "no view"],
     [`${world.home}#v=1&kept=${"0".repeat(64)}`, "kept in another browser"],
-    [`${world.home}#v=1&pair=12345/0+0/0&model=speck32-5r`, "the link's pair"],
+    [`${world.home}#v=1&pair=12345/0+0/0&model=${FIRST}`, "the link's pair"],
     [share(world.trained, world.home, "--url", "models/speck32-6r.safetensors"), "has SHA-256"],
     [share(world.trained, world.home, "--url", "models/gone.safetensors"), "status 404"],
   ];
@@ -50,7 +50,7 @@ test("bad files", async ({ lab, world }) => {
   await expectUsableAfter(lab, "altered or damaged");
   await lab.drop("notes.txt", Buffer.from("These are my notes."));
   await expectUsableAfter(lab, "Cannot score notes.txt: it holds no pairs");
-  await lab.drop("pairs.txt", Buffer.from("1234/5678 921e/82d0\n1234/5678 921e"));
+  await lab.drop("pairs.txt", Buffer.from("1234/5678 921e/82d0\n1234/5678 921e/82g0"));
   await expectUsableAfter(lab, "Cannot score pairs.txt: line 2");
   await lab.button("Dismiss").click();
   await expect(lab.alert).toBeEmpty();

@@ -2,7 +2,7 @@
 
 import { expect } from "@playwright/test";
 import { readFileSync } from "node:fs";
-import { test } from "./lab.js";
+import { SLOW, test } from "./lab.js";
 import { ndlab } from "./ndlab.js";
 
 const hasWebGpu = () => test.info().project.name === "webgpu";
@@ -22,6 +22,7 @@ test("training gives a model to classify with, download and train again natively
   await page.goto(`${world.home}#v=1&view=train&samples=${hasWebGpu() ? "1e4" : "2e5"}&model=speck32-5r`);
   await expect(lab.panel("Accuracy")).toContainText("published: 0.929");
   await page.getByLabel("Rounds").fill("23");
+  await page.getByLabel("Rounds").press("Enter");
   await lab.menu("Inputs").selectOption("paper");
   await expect(page.locator(".field-problem")).toContainText("22");
   await page.getByLabel("Rounds").fill("3");
@@ -31,8 +32,8 @@ test("training gives a model to classify with, download and train again natively
   await expect(page.locator("#progress")).toBeEmpty();
 
   await lab.button("Start").click();
-  await expect(page.locator("#progress")).toContainText(hasWebGpu() ? "WebGPU" : "CPU");
-  await expect(lab.panel("Your network")).toContainText(/Accuracy\s*(0\.9|1\.0)/, { timeout: 100_000 });
+  await expect(page.locator("#progress")).toContainText(hasWebGpu() ? "WebGPU" : "CPU", SLOW);
+  await expect(lab.panel("Your network")).toContainText(/Accuracy\s*(0\.9|1\.0)/, SLOW);
   await lab.expectUsableByAll();
   const file = await lab.download("Download");
   const command = (await page.locator("#command").innerText()).replace("1e7", "1e4").split(" ").slice(1);

@@ -2,7 +2,7 @@
 
 import { expect, type Page } from "@playwright/test";
 import path from "node:path";
-import { FIRST, test } from "./lab.js";
+import { FIRST, SLOW, test } from "./lab.js";
 import { train } from "./ndlab.js";
 
 /** The little of WebGPU that these tests touch, which TypeScript's own library lacks. */
@@ -69,7 +69,7 @@ test("a GPU that is lost in training gives a message, and the CPU trains", async
   await page.goto(`${world.home}#v=1&view=train&rounds=3&depth=0&samples=2e5&model=speck32-5r`);
   await lab.menu("Device").selectOption({ label: "WebGPU (software)" });
   await lab.button("Start").click();
-  await expect(page.locator("#progress")).toContainText("WebGPU");
+  await expect(page.locator("#progress")).toContainText("WebGPU", SLOW);
   await loseGpu(page);
   await expect(lab.alert).toContainText("Training on WebGPU failed");
   await lab.button("Start").click();

@@ -68,7 +68,9 @@ impl Classifier {
     }
 
     pub fn is_busy(self) -> bool {
-        self.is_studying.get() || self.coming.get() > 0 || self.models.is_loading.get()
+        let model = self.shown.read().as_ref().map(|shown| Rc::as_ptr(&shown.model));
+        let is_behind = model != self.models.opened.read().as_ref().map(Rc::as_ptr);
+        is_behind || self.is_studying.get() || self.coming.get() > 0 || self.models.is_loading.get()
     }
 
     /// For the next model that is opened.

@@ -46,8 +46,8 @@ impl Place {
         else {
             return;
         };
-        let is_step = std::mem::take(&mut *self.is_step.write_value());
         if window().location().hash().is_ok_and(|present| present != fragment) {
+            let is_step = std::mem::take(&mut *self.is_step.write_value());
             let write =
                 if is_step { web_sys::History::push_state_with_url } else { web_sys::History::replace_state_with_url };
             // A browser may refuse a flood of these, and then has the next.

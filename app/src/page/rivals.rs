@@ -33,7 +33,8 @@ impl Rivals {
         let hash =
             Memo::new(move |_| classifier.shown.read().as_ref().map(|shown| shown.model.card.listing.sha256.clone()));
         Effect::new(move || {
-            hash.track();
+            // Read, since a memo that is only tracked is never computed.
+            hash.with(|_| ());
             shares.set(None);
             masks.set(None);
             key_rank.set(None);

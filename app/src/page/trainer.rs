@@ -82,7 +82,7 @@ impl Trainer {
         );
         // The curves are always those of the exercise on show.
         Effect::new(move || {
-            exercise.track();
+            exercise.with(|_| ());
             trainer.stop();
             trainer.spells.set(Vec::new());
             trainer.trained.set(None);

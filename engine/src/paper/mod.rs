@@ -101,7 +101,7 @@ impl Experiment {
     /// In the paper's order.
     pub const ALL: &[Self] = experiments![
         "table1" "3" Model accuracy::against_the_table: "Networks against the full table of differences"
-            "A table of how likely each output difference is was long thought to be all that a pair can reveal. \
+            "The table of all output differences' probabilities was long thought to be all that a pair can reveal. \
              Gohr's networks beat it in every round, so they must see more than the difference.",
         "table2" "3" Model accuracy::real_differences: "The real-differences experiment"
             "Here both classes have the same differences, so no table of differences can do better than a coin. The \

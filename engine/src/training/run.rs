@@ -56,7 +56,7 @@ impl Run {
     /// That trains this stage.
     pub fn device(&self) -> String {
         let device = self.device.fitted(self.plan().architecture(), Some(self.plan().stage().batch as usize));
-        if self.helpers > 0 { format!("{} times {device}", self.helpers + 1) } else { device.to_string() }
+        if self.helpers > 0 { format!("{device} in each of {} workers", self.helpers + 1) } else { device.to_string() }
     }
 
     /// Counted from 0.

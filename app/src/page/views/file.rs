@@ -55,5 +55,6 @@ fn result(Scored { name, summary, .. }: Scored) -> AnyView {
         }
         None => aside("A ROC curve needs labels of both classes: 1 or 0 after each pair, or in a column named label."),
     };
-    vec![facts(rows), plot("Histogram of the scores".into(), [unit("score"), counts], outlines), curve].into_any()
+    let histogram = plot("Histogram of the scores".into(), [unit("score"), counts], outlines);
+    view! { {facts(rows)} <div class="halves">{histogram} {curve}</div> }.into_any()
 }

@@ -54,10 +54,13 @@ fn classify(lab: Lab) -> AnyView {
     view! {
         {verdict::verdicts(lab)}
         <div class="instrument">
-            <div class="column">{pair::pair(lab)} {pair::inputs(lab)} {unless_hidden(lab, Control::Truth, rounds::rounds)}</div>
+            <div class="column">
+                {pair::pair(lab)} {pair::inputs(lab)} {unless_hidden(lab, Control::Truth, rounds::rounds)}
+                {unless_hidden(lab, Control::File, file::file)}
+            </div>
             <div class="column">
                 {model::model(lab)} {unless_hidden(lab, Control::Batch, batch::batch)}
-                {unless_hidden(lab, Control::Reasons, masks::masks)} {unless_hidden(lab, Control::File, file::file)}
+                {unless_hidden(lab, Control::Reasons, masks::masks)}
             </div>
         </div>
     }

@@ -17,7 +17,7 @@ pub fn models(lab: Lab) -> AnyView {
     };
     view! {
         <div class="column">
-            {panel("list", "Your models", "This browser keeps them, and they never leave it.", own)}
+            {panel("list", "Your models", "This browser keeps them. Nothing is uploaded.", own)}
             {panel("list", "Models on this site", "Each accuracy is on fresh pairs.", live(move || Some(table(lab, lab.library.listings.get()?, false))))}
         </div>
     }

@@ -42,12 +42,14 @@ pub fn train(lab: Lab) -> AnyView {
     view! {
         <div class="column">
             {panel("exercise", "Train a network", "Every sample is new. A change of these stops the run.", choices)}
-            {live(move || outcome(lab))}
             <div class="halves">
                 {panel("", "Accuracy", "On each batch, before it is learnt.", live(move || Some(curves(trainer, true))))}
                 {panel("", "Loss", "The cross-entropy. A coin has 0.693.", live(move || Some(curves(trainer, false))))}
             </div>
-            {panel("", "At full scale", "The same, on your own CPU or GPU.", command)}
+            <div class="halves">
+                {live(move || outcome(lab))}
+                {panel("", "At full scale", "The same, on your own CPU or GPU.", command)}
+            </div>
         </div>
     }
     .into_any()
@@ -107,7 +109,7 @@ fn settings(Lab { place, trainer, library, .. }: Lab) -> AnyView {
 
 fn progress(trainer: Trainer) -> String {
     let Some(&Spell { samples, total, accuracy, samples_per_second, .. }) = trainer.spells.read().last() else {
-        return String::new();
+        return if trainer.phase.get() == Phase::Idle { "" } else { "Getting ready…" }.into();
     };
     let [samples, total, rate] = [samples, total, samples_per_second as u64 / 100 * 100].map(grouped);
     format!("Accuracy {accuracy:.3} after {samples} of {total} samples, at {rate} a second on {}", trainer.device.get())

@@ -158,5 +158,8 @@ pub fn backward<E: Float, N: Size>(
     if plan.below.is_layer() {
         let mut scratch = norm::scratch(input.tile);
         totals.publish(&mut scratch, sums, below_site, first_input, GRADIENTS, input.tile, plan.below.norm);
+    } else if ABSOLUTE_POS == 0 {
+        // CubeCL declares a buffer that is never written as read-only, and WGSL allows that of no atomics.
+        sums[0].fetch_add(0);
     }
 }
