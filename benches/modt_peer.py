@@ -10,12 +10,13 @@ import argparse
 import json
 import time
 from pathlib import Path
+from typing import TypeAlias
 
 import lightgbm
 import numpy as np
 from numpy.typing import NDArray
 
-Words = NDArray[np.uint16]
+Words: TypeAlias = NDArray[np.uint16]
 # Samples that stay in the cache together.
 PART = 1 << 16
 
@@ -76,7 +77,9 @@ def main() -> None:
     parser.add_argument("masks", type=Path)
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--trees", type=int, default=200)
-    parser.add_argument("--goss", action="store_true", help="let LightGBM sample rows by their gradients, as ndlab does")
+    parser.add_argument(
+        "--goss", action="store_true", help="let LightGBM sample rows by their gradients, as ndlab does"
+    )
     arguments = parser.parse_args()
     lines = [line for line in arguments.masks.read_text().splitlines() if line and not line.startswith("#")]
     masks = [[int(word, 16) for word in line.split("/")] for line in lines]

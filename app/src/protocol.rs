@@ -189,8 +189,8 @@ pub struct PaperResult {
     pub id: String,
     pub section: String,
     pub title: String,
-    /// Whether a browser can run it at a small size, and at the full one.
-    pub fits: [bool; 2],
+    /// Whether a browser can run it at the paper's size, and not only at a small one.
+    pub fits_in_full: bool,
 }
 
 pub fn encode(message: &impl Serialize, attachment: &JsValue) -> JsValue {

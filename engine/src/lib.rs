@@ -1,7 +1,7 @@
 //! Neural differential cryptanalysis: ciphers, samples, networks, training and evaluation.
 //!
-//! Data flows one way: [`cipher`] -> [`pairs`] -> [`network`] or [`table`] -> [`training`] and [`evaluation`] ->
-//! [`report`]. [`paper`] holds the experiments that use them all.
+//! Data flows one way: [`cipher`] -> [`pairs`] -> [`network`], [`table`] or [`modt`] -> [`training`],
+//! [`evaluation`] and [`explain`] -> [`report`]. [`paper`] holds the experiments that use them all.
 //! The engine touches no file, clock or terminal.
 
 pub mod cipher;

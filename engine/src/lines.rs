@@ -1,7 +1,7 @@
 //! Numbers in cache lines of 16, on which the CPU's fast paths work.
 
 use bytemuck::{Pod, Zeroable};
-use fearless_simd::{f32x16, prelude::*};
+use fearless_simd::{f32x16, i32x16, prelude::*};
 use std::ops::Range;
 
 pub const LANES: usize = 16;
@@ -76,7 +76,8 @@ pub fn span(samples: &Range<usize>, lines: usize) -> Range<usize> {
 
 #[inline(always)]
 pub fn relu<S: Simd>(value: f32x16<S>) -> f32x16<S> {
-    value.max(0.0)
+    // Wasm's maximum of floats is many instructions. That of their bits as integers is one, and the same against zero.
+    if cfg!(target_family = "wasm") { value.bitcast::<i32x16<S>>().max(0).bitcast() } else { value.max(0.0) }
 }
 
 #[inline(always)]

@@ -9,10 +9,21 @@ use engine::paper::{Experiment, Host, Lab};
 use engine::report::Form;
 use std::cell::Cell;
 
-/// These take a browser too long, or too much memory, at any size; and these at the full one.
-const NATIVE_ONLY: &[&str] = &["difference", "rule"];
-const SMALL_ONLY: &[&str] =
-    &["xor", "experiment-d", "aes", "table9", "table14", "bits", "table10", "simon", "masks", "table12"];
+/// At the full size these train, which takes a browser too long.
+const SMALL_ONLY: &[&str] = &[
+    "difference",
+    "rule",
+    "xor",
+    "experiment-d",
+    "aes",
+    "table9",
+    "table14",
+    "bits",
+    "table10",
+    "simon",
+    "masks",
+    "table12",
+];
 /// Between two words of progress.
 const PERIOD: f64 = 0.1;
 
@@ -40,9 +51,11 @@ impl Host for Browser {
 }
 
 pub fn catalogue() -> Catalogue {
-    let result = |&Experiment { id, section, title, .. }: &Experiment| {
-        let fits = [!NATIVE_ONLY.contains(&id), !NATIVE_ONLY.contains(&id) && !SMALL_ONLY.contains(&id)];
-        PaperResult { id: id.into(), section: section.into(), title: title.into(), fits }
+    let result = |&Experiment { id, section, title, .. }: &Experiment| PaperResult {
+        id: id.into(),
+        section: section.into(),
+        title: title.into(),
+        fits_in_full: !SMALL_ONLY.contains(&id),
     };
     let ciphers = Cipher::built_in_names().map(String::from).collect();
     Catalogue { ciphers, results: Experiment::ALL.iter().map(result).collect() }

@@ -9,6 +9,8 @@ use miniz_oxide::deflate::compress_to_vec;
 use miniz_oxide::inflate::decompress_to_vec_with_limit;
 use serde::{Deserialize, Serialize};
 
+/// Shapley values take time by its cube.
+const MAX_DEPTH: usize = 16;
 const TREE_BYTES: usize = 1 << 15;
 /// Levels are nearly noise, so a harder search for repeats finds nothing.
 const EFFORT: u8 = 2;
@@ -51,6 +53,7 @@ impl Modt {
         }
         let forest = serde_json::from_slice::<Forest>(&inflated("trees", design.trees * TREE_BYTES)?).ok();
         let forest = forest.filter(|forest| forest.0.len() == design.trees && forest.is_sound(masks.len()));
+        let forest = forest.filter(|forest| forest.0.iter().all(|tree| tree.depth(tree.root()) <= MAX_DEPTH));
         let mut rest = &levels[..];
         let table = |(mask, shares): (Mask, Vec<f32>)| {
             let levels = rest.split_off(..mask.cells()).expect("the length was checked").into();

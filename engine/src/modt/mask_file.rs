@@ -18,7 +18,7 @@ pub fn write_masks<'a>(masks: impl IntoIterator<Item = &'a Mask>, inputs: &Input
 /// Gives the words that the file names, or else `otherwise`, and the masks over them.
 pub fn read_masks(text: &str, cipher: &Cipher, otherwise: &InputWords) -> Result<(InputWords, Vec<Mask>), ModtError> {
     let at = |line: usize| move |problem: String| ModtError::Line { line, problem };
-    let (mut inputs, mut rows) = (otherwise.clone(), Vec::new());
+    let (mut inputs, mut rows, mut header) = (otherwise.clone(), Vec::new(), None);
     for (line, number) in text.replace("\r\n", "\n").split(['\n', '\r']).zip(1..) {
         let (row, comment) = line.split_once('#').unwrap_or((line, ""));
         let comment = comment.trim_start();
@@ -26,10 +26,13 @@ pub fn read_masks(text: &str, cipher: &Cipher, otherwise: &InputWords) -> Result
             let list = list.trim_end_matches(is_filler);
             inputs = InputWords::new(cipher, list).map_err(|error| at(number)(error.to_string()))?;
         }
-        let row = row.replace('"', " ").trim_matches(is_filler).to_owned();
-        // Words that are no numbers may stand above the masks, as a title or a header.
-        if !(row.is_empty() || rows.is_empty() && is_title(&row)) {
-            rows.push((number, row));
+        let row = row.replace('"', " ");
+        if rows.is_empty() && is_title(&row) {
+            header = named_columns(&row, &inputs).or(header);
+        } else if row.contains(char::is_alphanumeric) {
+            let ordered =
+                header.as_ref().filter(|_| !row.contains(['[', '(', '/'])).map(|places| in_order(&row, places));
+            rows.push((number, ordered.unwrap_or_else(|| row.trim_matches(is_filler).into())));
         }
         if rows.len() > MAX_MASKS {
             return Err(ModtError::TooManyMasks(text.lines().count()));
@@ -46,10 +49,31 @@ fn is_filler(c: char) -> bool {
     c.is_whitespace() || ",;".contains(c)
 }
 
-/// A row with one mistyped digit is still a row, and gets a message.
+fn fields(row: &str) -> Vec<&str> {
+    const DELIMITERS: [char; 4] = [',', ';', '\t', '|'];
+    if row.contains(DELIMITERS) {
+        row.split(DELIMITERS).map(str::trim).collect()
+    } else {
+        row.split_whitespace().collect()
+    }
+}
+
+/// Each input word's column, if the row names them all.
+fn named_columns(row: &str, inputs: &InputWords) -> Option<Vec<usize>> {
+    inputs.names().map(|name| fields(row).iter().position(|field| field.eq_ignore_ascii_case(name))).collect()
+}
+
+/// A field that is missing leaves two commas in a row, which no notation takes.
+fn in_order(row: &str, places: &[usize]) -> String {
+    let fields = fields(row);
+    places.iter().map(|&place| fields.get(place).copied().unwrap_or_default()).collect::<Vec<_>>().join(",")
+}
+
+/// Words that are no numbers may stand above the masks. A row with one mistyped digit is still a row.
 fn is_title(row: &str) -> bool {
     let fields: Vec<&str> = row.split(|c: char| !c.is_alphanumeric()).filter(|field| !field.is_empty()).collect();
-    let is_word = |field: &&&str| field.chars().any(|c| !c.is_ascii_hexdigit() && !"xX".contains(c));
+    let is_word =
+        |field: &&&str| !field.trim_start_matches("0x").trim_start_matches("0X").chars().all(|c| c.is_ascii_hexdigit());
     2 * fields.iter().filter(is_word).count() >= fields.len()
 }
 

@@ -1,6 +1,6 @@
 use super::*;
 use crate::evaluation::{Tally, evaluate};
-use crate::pairs::SettingRequest;
+use crate::pairs::{Purpose, Setting, SettingRequest, Stream};
 use pollster::block_on;
 use std::collections::HashMap;
 use std::ops::ControlFlow;
@@ -94,7 +94,8 @@ fn a_file_gives_the_same_logits_and_contributions_add_up_to_them() {
 #[test]
 fn a_file_whose_parts_do_not_fit_is_refused() {
     type Change = fn(&mut Modt);
-    let changes: [(Change, &str); 5] = [
+    let changes: [(Change, &str); 6] = [
+        (|modt| modt.forest.0[0].splits.iter_mut().for_each(|split| split.leaf = 0), "trees"),
         (|modt| modt.tables[0].levels.truncate(7), "levels"),
         (|modt| modt.tables[0].levels[0] = 64, "levels"),
         (|modt| modt.tables[0].mask.0[0] = 0xffff_ffff, "must be 4 words"),
@@ -115,6 +116,7 @@ fn masks_are_read_as_people_write_them() {
     for text in [
         &write_masks(&expected, setting(5).inputs())[..],
         "My 2 masks\r\n\r\ndL,dV,V0,V1\r\n0F04,3C18,1E0C,0000,\r\n,,,\r\n\"7830\",\"6030\",\"0000\",\"0009\"\r\n",
+        "```\nnote;V1;v0;DV;dL\nbest;0000;1e0c;3c18;0f04\n;0009;0000;6030;7830\n```",
         "0x0f04 0x3c18 0x1e0c 0  # best\r0x7830\t0x6030\t0x0\t0x9",
         "[3844, 30768]\n[15384, 24624]\n[7692, 0]\n[0, 9]\n",
         "(3844, 15384, 7692, 0)\n[30768, 24624, 0, 9]",
@@ -134,6 +136,8 @@ fn a_bad_mask_is_refused_with_its_line() {
         ("0f04/3c18/1e0c/1e0g", "line 1"),
         ("0f04/3c18/1e0c/1e0c\n\nsome words", "line 3"),
         ("0f04/3c18", "line 1: \"0f04/3c18\" is no mask over the inputs paper"),
+        ("dL,dV,V0,V1\n0f04,3c18,,1e0c", "line 2"),
+        ("dL,dV,V0,V1\n0f04", "line 2"),
         ("ffff/ffff/0000/0000", "has 32 bits set"),
         ("3844 1538 7692 10", "hex or decimal"),
         ("[1, 2]\n[3, 4]", "2 lists start here"),

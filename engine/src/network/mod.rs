@@ -6,6 +6,7 @@ pub mod check;
 pub mod cpu;
 #[cfg(feature = "gpu")]
 pub mod gpu;
+mod layout;
 mod learner;
 #[cfg(feature = "gpu")]
 pub mod reference;
@@ -13,6 +14,7 @@ pub mod rules;
 pub mod team;
 mod weights;
 
-pub use architecture::{Activation, Architecture, ArchitectureError, Layer, Layout, Padding, Role, Shape, Tensor};
+pub use architecture::{Activation, Architecture, ArchitectureError, Padding, Shape};
+pub use layout::{Layer, Layout, Role, Tensor};
 pub use learner::{Learner, Lesson, Loss, State, Step, Update};
 pub use weights::Network;

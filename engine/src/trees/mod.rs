@@ -59,6 +59,16 @@ impl Tree {
         next.map_or(Node::Leaf(leaf), Node::Split)
     }
 
+    /// Splits on the longest way to a leaf.
+    pub fn depth(&self, node: Node) -> usize {
+        match node {
+            Node::Leaf(_) => 0,
+            Node::Split(split) => {
+                1 + self.children(split).into_iter().map(|child| self.depth(child)).fold(0, usize::max)
+            }
+        }
+    }
+
     pub fn cover(&self, node: Node) -> f64 {
         match node {
             Node::Leaf(leaf) => self.covers[leaf].into(),

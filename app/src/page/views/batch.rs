@@ -1,7 +1,7 @@
 //! More pairs under one key, and how sure they make the model.
 
 use super::plot::{Axis, Curve, plot};
-use super::{aside, live, panel, text};
+use super::widgets::{aside, live, panel, text};
 use crate::page::Lab;
 use engine::distinguisher::{is_real, score};
 use engine::model::MAX_PAIRS;

@@ -1,6 +1,6 @@
 //! Words as rows of bits, highest bit first.
 
-use super::{live, text};
+use super::widgets::{live, text};
 use leptos::ev::KeyboardEvent;
 use leptos::html::Button;
 use leptos::prelude::*;

@@ -1,7 +1,7 @@
 //! A file of pairs: its histogram, its ROC curve and its scores.
 
 use super::plot::{Axis, Curve, plot};
-use super::{accuracy, aside, button, facts, file_button, grouped, live, panel, working};
+use super::widgets::{accuracy, aside, button, facts, file_button, grouped, live, panel, working};
 use crate::page::Lab;
 use crate::page::bulk::Scored;
 use crate::page::download::save;

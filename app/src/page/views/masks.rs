@@ -1,7 +1,7 @@
 //! The masks that decided the M-ODT model's verdict.
 
 use super::bits::{self, Line};
-use super::{live, panel};
+use super::widgets::{live, panel};
 use crate::page::Lab;
 use engine::modt::Contribution;
 use leptos::prelude::*;

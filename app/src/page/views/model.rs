@@ -1,6 +1,6 @@
 //! Choosing a model, and what the open one says of itself.
 
-use super::{
+use super::widgets::{
     Item, accuracy, button, device_menu, facts, file_button, grouped, live, menu, panel, primary, text, unless_hidden,
 };
 use crate::page::Lab;

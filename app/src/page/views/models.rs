@@ -1,6 +1,6 @@
 //! The site's models and the visitor's own.
 
-use super::{aside, button, file_button, grouped, live, panel};
+use super::widgets::{aside, button, file_button, grouped, live, panel, styled_button, text};
 use crate::page::download::save;
 use crate::page::{Lab, shelf};
 use engine::model::{Address, BuiltIn, Listing, Source, View};
@@ -76,6 +76,6 @@ fn own_actions(lab: Lab, sha256: &str) -> AnyView {
     let remove = move || {
         if is_sure.get_untracked() { spawn_local(lab.models.forget(sha256.get_value())) } else { is_sure.set(true) }
     };
-    let label = super::text(move || if is_sure.get() { "Remove for good" } else { "Remove" }.into());
-    vec![button("Download", download), super::styled_button("", label, Box::new(remove))].into_any()
+    let label = text(move || if is_sure.get() { "Remove for good" } else { "Remove" }.into());
+    vec![button("Download", download), styled_button("", label, Box::new(remove))].into_any()
 }

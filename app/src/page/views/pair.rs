@@ -1,7 +1,7 @@
 //! The pair, its difference, and the words that the model reads.
 
 use super::bits::{self, Rows};
-use super::{button, field, panel, text, unless_hidden};
+use super::widgets::{button, field, panel, text, unless_hidden};
 use crate::page::Lab;
 use engine::model::Control;
 use leptos::prelude::*;

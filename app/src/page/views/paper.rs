@@ -1,6 +1,6 @@
 //! The paper's results: a stored run of each, and runs in this browser.
 
-use super::{Item, aside, button, live, menu, panel, primary, text, working};
+use super::widgets::{Item, aside, button, live, menu, panel, primary, text, working};
 use crate::page::Lab;
 use crate::page::download::save;
 use crate::page::library::STORED_RUN;
@@ -43,33 +43,27 @@ pub fn paper(lab: Lab) -> AnyView {
     .into_any()
 }
 
-fn result(Lab { library, place, .. }: Lab, PaperResult { id, title, fits, .. }: PaperResult) -> AnyView {
+fn result(Lab { library, place, .. }: Lab, PaperResult { id, title, fits_in_full, .. }: PaperResult) -> AnyView {
     let id = StoredValue::new(id);
-    let is_full_size = move || fits[1] && place.state.read().is_full_size;
+    let is_full_size = move || fits_in_full && place.state.read().is_full_size;
     let own = Memo::new(move |_| library.runs.read().get(&*id.read_value()).cloned());
     let document = move || own.get().map(|(html, _)| html).or_else(|| library.stored_run.get());
-    let controls = live(move || {
-        let sizes = move || {
-            let full = Item { is_enabled: fits[1], ..Item::new("full", "Full, as in the paper") };
-            (
-                vec![Item::new("small", "Small, a tenth or less"), full],
-                if is_full_size() { "full" } else { "small" }.into(),
-            )
-        };
-        let action = move || match library.running.get_untracked() {
-            Some(_) => library.desk.interrupt(),
-            None => library.run(id.get_value(), untrack(is_full_size)),
-        };
-        let label = move || library.running.get().map_or("Run it here".into(), |running| format!("Stop {running}"));
-        let controls = view! {
-            <div class="controls run">
-                {menu("Size", Box::new(sizes), Box::new(move |size| place.state.write().is_full_size = size == "full"))}
-                {primary(text(label), action)}
-                <p>{text(move || library.running.get().map(|_| working(library.desk.progress.get())).unwrap_or_default())}</p>
-            </div>
-        };
-        Some(if fits[0] { controls.into_any() } else { aside("This one is too large for a browser.") })
-    });
+    let sizes = move || {
+        let full = Item { is_enabled: fits_in_full, ..Item::new("full", "Full, as in the paper") };
+        (vec![Item::new("small", "Small, a tenth or less"), full], if is_full_size() { "full" } else { "small" }.into())
+    };
+    let action = move || match library.running.get_untracked() {
+        Some(_) => library.desk.interrupt(),
+        None => library.run(id.get_value(), untrack(is_full_size)),
+    };
+    let label = move || library.running.get().map_or("Run it here".into(), |running| format!("Stop {running}"));
+    let controls = view! {
+        <div class="controls run">
+            {menu("Size", Box::new(sizes), Box::new(move |size| place.state.write().is_full_size = size == "full"))}
+            {primary(text(label), action)}
+            <p>{text(move || library.running.get().map(|_| working(library.desk.progress.get())).unwrap_or_default())}</p>
+        </div>
+    };
     let source = move || match own.get() {
         Some((_, seconds)) => format!("Computed in this browser just now, in {seconds:.1} s. Natively: "),
         None => "This is a stored native run, of ".into(),

@@ -1,6 +1,6 @@
 //! Line charts. Each line has its own dashes as well as its own colour.
 
-use super::grouped;
+use super::widgets::grouped;
 use engine::report::round_step;
 use leptos::prelude::*;
 

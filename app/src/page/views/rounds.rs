@@ -1,7 +1,7 @@
 //! The difference round by round, where the key is known.
 
 use super::bits::{self, Line};
-use super::{aside, live, panel};
+use super::widgets::{aside, live, panel};
 use crate::page::Lab;
 use engine::specimen::Pattern;
 use leptos::prelude::*;

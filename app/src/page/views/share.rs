@@ -1,6 +1,6 @@
 //! A link to all that is on show.
 
-use super::{button, grouped, live, panel, text, unless_hidden};
+use super::widgets::{button, grouped, live, panel, text, unless_hidden};
 use crate::page::Lab;
 use crate::protocol::{Job, Request};
 use engine::model::{Control, Link, Packed, Source};

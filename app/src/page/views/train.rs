@@ -1,7 +1,7 @@
 //! Choosing what to train, and watching it learn.
 
 use super::plot::{Axis, Curve, plot};
-use super::{
+use super::widgets::{
     Item, accuracy, aside, button, device_menu, facts, field, grouped, live, menu, panel, primary, text, unless_hidden,
 };
 use crate::page::Lab;

@@ -1,6 +1,6 @@
 //! The three verdicts, side by side.
 
-use super::{button, live, text, unless_hidden, working};
+use super::widgets::{button, live, text, unless_hidden, working};
 use crate::page::Lab;
 use engine::distinguisher::{is_real, score};
 use engine::model::Control;

@@ -54,7 +54,6 @@ pub fn multiply<S: Simd>(
                     product.columns::<S, 12, 1>(simd, done)
                 }
                 lanes if lanes == 8 || cfg!(target_arch = "aarch64") => product.columns::<S, 6, 1>(simd, 0),
-                _ if cfg!(target_family = "wasm") => product.columns::<S, 3, 1>(simd, 0),
                 _ => product.columns::<S, 2, 1>(simd, 0),
             };
         },
