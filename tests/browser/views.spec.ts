@@ -77,7 +77,8 @@ test("a result of the paper is stored, and runs at a click to the native figures
   await expect(result).toContainText(/Computed in this browser.*A quick run/s);
   const chart = readFileSync(await lab.download("Chart 1"), "utf8");
   const texts = (svg: string) => [...svg.matchAll(/>([^<]*)<\/text>/g)].map((match) => match[1]).join();
-  expect(chart).toContain('xmlns="http://www.w3.org/2000/svg"');
+  const root = (svg: string) => new DOMParser().parseFromString(svg, "image/svg+xml").querySelectorAll("svg, parsererror").length;
+  expect(await page.evaluate(root, chart)).toBe(1);
   expect(texts(ndlab(["reproduce", "figures", "--quick", "--device", "cpu", "--format", "html"]))).toContain(texts(chart));
 
   await page.getByRole("button", { name: "Other learners" }).click();

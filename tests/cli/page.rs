@@ -27,6 +27,8 @@ fn a_link_holds_the_model_or_its_address() {
         "{lecture}"
     );
     assert!(lab.run("share model").stderr.contains("test samples, rounding changes"));
+    assert_eq!(link(&lab.run("share speck32-6r --view train --rounds 6").stdout).state.exercise.rounds, "6");
+    lab.refuses("share model --depth 11", "depth is 11");
     lab.refuses("share model --hide everything", "there are tabs");
     lab.refuses("share model --pair 1/2", "as a pair");
     lab.refuses("share model --page example.org", "must start with http");

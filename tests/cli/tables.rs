@@ -89,5 +89,5 @@ fn average_key_rank_is_saved_evaluated_compared_and_used_to_classify() {
 
     lab.refuses("eval rank --memory 0.1", "a mask of 26 bits needs a table of 256.0 MiB");
     lab.refuses("table --mask 0xffff/ffff --memory 4", "16.0 GiB");
-    lab.refuses("share rank", "an ndlab table");
+    lab.refuses("share rank", "only a network fits in a link");
 }

@@ -98,13 +98,13 @@ impl Trainer {
     /// Starts, pauses or goes on.
     pub fn toggle(self) {
         match self.phase.get_untracked() {
-            Phase::Idle => self.start(),
+            Phase::Idle if self.problem.read_untracked().is_none() => self.start(),
             Phase::Running => self.phase.set(Phase::Paused),
             Phase::Paused => {
                 self.phase.set(Phase::Running);
                 let _ = self.waker.read_value().as_ref().map(|waker| waker.unbounded_send(()));
             }
-            Phase::Starting | Phase::Testing => {}
+            Phase::Idle | Phase::Starting | Phase::Testing => {}
         }
     }
 

@@ -157,7 +157,7 @@ impl Modt {
             let (number, bits) = ((it.table + 1).to_string(), it.mask.describe(setting.inputs()));
             [number.into(), Cell::Number(it.logit, 3), Cell::Number(it.share.into(), 3), bits.into()]
         });
-        let others = [(format!("the other {}", rest.len()), sum(rest)), ("any pair's mean".into(), base)];
+        let others = [(format!("the other {}", rest.len()), sum(rest)), ("the mean of all pairs".into(), base)];
         let rows = rows.chain(others.map(|(name, logit)| [name.into(), Cell::Number(logit, 3), "".into(), "".into()]));
         let columns = ["mask", "adds", "P(real) by it alone", "bits"];
         let table = Part::table("What each mask adds to the logit, as its Shapley value", columns, rows);

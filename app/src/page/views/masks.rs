@@ -24,13 +24,13 @@ pub fn masks(lab: Lab) -> AnyView {
                 <li>
                     <p>
                         <strong class=class>{format!("{logit:+.2}")}</strong>
-                        {format!(" mask {}, alone {:.0}% real", table + 1, 100.0 * share)}
+                        {format!(" mask {} ({:.0}% real)", table + 1, 100.0 * share)}
                     </p>
                     {bits::shown("The pair's bits under the mask", "masked", bits, words.map(line).collect())}
                 </li>
             }
         };
         let body = view! { <ol>{masks.contributions.iter().take(SHOWN).map(mask).collect_view()}</ol> };
-        Some(panel("masks", "Masks that decided", "Their shares of the M-ODT's logit.", body))
+        Some(panel("masks", "Masks that decided", "What each adds to the M-ODT's logit, and what it says alone.", body))
     })
 }

@@ -6,7 +6,7 @@ use crate::page::download::save;
 use crate::page::library::STORED_RUN;
 use crate::protocol::PaperResult;
 use leptos::prelude::*;
-use web_sys::{DomParser, Element, SupportedType};
+use web_sys::{DomParser, Element, SupportedType, XmlSerializer};
 
 pub fn paper(lab: Lab) -> AnyView {
     let Lab { library, place, .. } = lab;
@@ -72,7 +72,7 @@ fn result(Lab { library, place, .. }: Lab, PaperResult { id, title, fits_in_full
         let section = section(&document()?, &id.read_value())?;
         let charts: Vec<String> = (0..)
             .map_while(|index| section.get_elements_by_tag_name("svg").item(index))
-            .map(|chart| chart.outer_html())
+            .filter_map(|chart| XmlSerializer::new().ok()?.serialize_to_string(&chart).ok())
             .collect();
         let count = charts.len();
         let downloads = charts.into_iter().zip(1..).map(|(chart, number)| {

@@ -6,7 +6,7 @@ use crate::output::Output;
 use crate::reports::{FormFlags, Publisher, Terminal};
 use crate::scorer::Opener;
 use crate::tables::MemoryFlag;
-use crate::terminal::note_field;
+use crate::terminal::{describe, note_field};
 use anyhow::{Result, bail};
 use engine::device::Device;
 use engine::distinguisher::Subject;
@@ -196,7 +196,8 @@ impl Explaining<'_> {
         };
         let result =
             Part::comparison(format!("On fresh pairs of {}", built.modt.design.setting.without_inputs()), checks);
-        self.publish("modt", "The M-ODT model", vec![built.timing(), result])
+        let caveat = built.modt.test.filter(|test| !test.significant).map(|test| Part::note(describe(&test)));
+        self.publish("modt", "The M-ODT model", [built.timing(), result].into_iter().chain(caveat).collect())
     }
 
     fn overview(&mut self, modt: &Modt) -> Result<()> {

@@ -1,13 +1,15 @@
+mod state;
+
 use super::serve::DEFAULT_PORT;
 use crate::files::Found;
 use crate::tables::MemoryFlag;
 use crate::terminal::{note_field, print};
-use anyhow::{Context, Result, bail};
+use anyhow::{Result, bail};
 use engine::device::Device;
-use engine::model::{Address, Control, Link, Packed, Source, State, Stored, View};
-use engine::paper::Experiment;
+use engine::model::{Address, Link, Packed, Source, Stored};
 use indicatif::HumanCount;
 use serde_json::json;
+use state::StateFlags;
 use std::path::PathBuf;
 
 /// Print a link that opens a model in the page
@@ -24,24 +26,11 @@ pub struct Share {
     /// Where you will put the model file: a full address, or one relative to the page
     #[arg(long, value_name = "ADDRESS")]
     url: Option<String>,
-    /// The pair that the page opens on, such as "c65d/2696 a6a3/7b2a"
-    #[arg(long)]
-    pair: Option<String>,
-    /// That pair's key, so that the page shows its rounds
-    #[arg(long, requires = "pair")]
-    key: Option<String>,
-    /// The view that the page opens on: classify, train, paper or models
-    #[arg(long, default_value = "classify")]
-    view: View,
-    /// The result of the paper that its view shows, such as table7
-    #[arg(long, value_name = "ID")]
-    result: Option<String>,
-    /// Controls to hide: tabs, share, model, entry, truth, others, reasons, batch, file, device, settings
-    #[arg(long, value_name = "LIST", value_delimiter = ',')]
-    hide: Vec<Control>,
     /// Print one JSON object
     #[arg(long)]
     json: bool,
+    #[command(flatten)]
+    state: StateFlags,
 }
 
 impl Share {
@@ -53,15 +42,7 @@ impl Share {
         if !on_the_web || page.contains(|c: char| c == '#' || c.is_whitespace()) {
             bail!("the page's address is {page:?}, but must start with http:// or https://, and have no # or space");
         }
-        let notation = model.setting().notation();
-        let pair = self.pair.map(|pair| notation.read_pair(&pair)).transpose()?.map(|pair| notation.show_pair(&pair));
-        let key = self.key.map(|key| notation.read_key(&key)).transpose()?.map(|key| notation.show(&key));
-        let find = |id: String| {
-            Experiment::named(&id).with_context(|| format!("there is no result {id:?}; `ndlab reproduce` lists them"))
-        };
-        let result = self.result.map(find).transpose()?.map(|experiment| experiment.id.into());
-        let [pair, key, result] = [pair, key, result].map(Option::unwrap_or_default);
-        let state = State { view: self.view, pair, key, result, hidden: self.hide, ..State::default() };
+        let state = self.state.read(model.setting().notation())?;
         let (source, holds) = match (&self.url, built_in) {
             (Some(url), _) => (Source::Address(Address::new(url, &bytes)?), "the file's address and SHA-256"),
             (None, Some(built_in)) => (Source::BuiltIn(built_in), "the built-in model's name"),
