@@ -17,7 +17,7 @@ export default defineConfig({
   outputDir: "node_modules/.results",
   reporter: "list",
   forbidOnly: true,
-  workers: 1,
+  workers: 2,
   timeout: 240_000,
   expect: { timeout: 45_000 },
   // On Linux, headless Chromium has a WebGPU adapter only with the flag. With no GPU, it is SwiftShader.

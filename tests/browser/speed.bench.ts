@@ -68,11 +68,13 @@ test("flips, a large file, training and the views", async ({ lab, page, world })
   const whole = await seconds(() => lab.panel("Your network").waitFor());
   console.log(`training: over 0.91 after ${await passing} s, tested after ${whole} s`);
   console.log(await page.locator("#progress").innerText(), await lab.panel("Your network").locator("dl").innerText());
+  const stalls = async () => `[${(await seen()).stalls.join(", ")}]`;
+  console.log(`the main thread's tasks of over 50 ms so far: ${await stalls()}`);
   for (const view of ["The paper", "Models", "Classify"]) {
     await lab.go(view);
     await page.waitForTimeout(1000);
   }
-  console.log(`the main thread's tasks of over 50 ms: [${(await seen()).stalls.join(", ")}]`);
+  console.log(`and with the other views: ${await stalls()}`);
 });
 
 /** The little of ONNX Runtime that this touches. */

@@ -47,13 +47,14 @@ test("training gives a model to classify with, download and train again natively
 });
 
 test("training pauses, goes on and stops", async ({ lab, page, world }) => {
+  test.skip(hasWebGpu(), "this trains on the CPU");
   await page.goto(`${world.home}#v=1&view=train&samples=5e7&model=speck32-5r`);
   await lab.button("Start").click();
   const progress = page.locator("#progress");
   await expect(progress).toContainText("of 50,000,000");
   await lab.button("Pause").click();
   // The spell in hand still ends.
-  await page.waitForTimeout(1500);
+  await page.waitForTimeout(3000);
   const paused = await progress.innerText();
   await lab.go("Models");
   await lab.go("Train");

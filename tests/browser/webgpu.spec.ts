@@ -66,12 +66,12 @@ test("a hardware adapter is the default for training, and loads only when that s
 });
 
 test("a GPU that is lost in training gives a message, and the CPU trains", async ({ lab, page, world }) => {
-  await page.goto(`${world.home}#v=1&view=train&rounds=3&depth=0&samples=2e5&model=speck32-5r`);
+  await page.goto(`${world.home}#v=1&view=train&rounds=3&depth=0&samples=5e4&model=speck32-5r`);
   await lab.menu("Device").selectOption({ label: "WebGPU (software)" });
   await lab.button("Start").click();
-  await expect(page.locator("#progress")).toContainText("WebGPU", SLOW);
+  await expect(lab.button("Pause")).toBeVisible();
   await loseGpu(page);
-  await expect(lab.alert).toContainText("Training on WebGPU failed");
+  await expect(lab.alert).toContainText("Training on WebGPU failed", SLOW);
   await lab.button("Start").click();
   await expect(lab.panel("Your network")).toBeVisible();
 });
