@@ -88,14 +88,13 @@ test("inference on one thread, beside ONNX Runtime Web", async ({ lab, page, wor
   cpSync(process.env.PEER ?? "", path.join(world.folder, "peer"), { recursive: true });
   await lab.open(share(FIRST, world.home));
   await expect(page.locator("#key-rank .logit")).toHaveText(/\d/);
-  for (let run = 0; run < 3; run++) {
+  const words = PAIR.split(/[/ ]/).map((word) => parseInt(word, 16));
+  // In turns of three seconds each, so that a busy host slows both alike.
+  for (const [layout, pairs] of [["plain", 64], ["plain", 1024], ["tall", 64], ["tall", 512], ["plain", 1024], ["tall", 512]] as const) {
     await lab.button("Test it here").click();
-    await expect(lab.panel("Model")).toContainText("Testing");
+    await page.waitForTimeout(3500);
     await expect(lab.panel("Model")).not.toContainText("Testing");
     console.log("ndlab, making the pairs too:", /[\d,]+ pairs a second/.exec(await lab.facts.innerText())?.[0]);
-  }
-  const words = PAIR.split(/[/ ]/).map((word) => parseInt(word, 16));
-  for (const [layout, pairs] of [["plain", 64], ["plain", 1024], ["tall", 16], ["tall", 64], ["tall", 512]] as const) {
     const { rate, logit, version } = await page.evaluate(
       async ({ layout, pairs, words }) => {
         const address = "/files/peer/node_modules/onnxruntime-web/dist/ort.wasm.min.mjs";
@@ -106,14 +105,14 @@ test("inference on one thread, beside ONNX Runtime Web", async ({ lab, page, wor
         const data = Float32Array.from({ length: 64 * pairs }, (_, at) => (word(at) >> (15 - (at % 16))) & 1);
         const bits = new ort.Tensor("float32", data, layout === "tall" ? [1, 4, pairs, 16] : [pairs, 4, 16]);
         const rates = [];
-        for (let spell = 0; spell < 4; spell++) {
+        for (let spell = 0; spell < 2; spell++) {
           const start = performance.now();
           let done = 0;
-          for (; performance.now() - start < 700; done += pairs) await session.run({ bits });
+          for (; performance.now() - start < (spell === 0 ? 300 : 3000); done += pairs) await session.run({ bits });
           rates.push((1000 * done) / (performance.now() - start));
         }
         const logit = Object.values(await session.run({ bits }))[0]?.data[0] ?? NaN;
-        return { rate: Math.max(...rates), logit, version: ort.env.versions.web };
+        return { rate: rates[1] ?? NaN, logit, version: ort.env.versions.web };
       },
       { layout, pairs, words },
     );
