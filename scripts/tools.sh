@@ -103,6 +103,12 @@ need_lavapipe() {
     export VK_DRIVER_FILES
 }
 
+# The tests start a cluster of one node from these.
+need_slurm() {
+    PATH+=:/usr/sbin
+    { has slurmctld && has slurmd && has sbatch && has munged; } || from_apt slurmctld slurmd slurm-client munge
+}
+
 need_linters() {
     has shellcheck || from_apt shellcheck
     from_conda_forge ruff=0.16.9 mypy=2.3.0

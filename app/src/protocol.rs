@@ -94,10 +94,16 @@ pub enum Job {
     SearchMasks,
     /// The network for a link, and what rounding it cost.
     Pack,
-    /// A [`Catalogue`]. This and the next need no open model.
+    /// A [`Catalogue`]. This and those below need no open model.
     Catalogue,
     /// An HTML document.
     Reproduce { id: String, is_full_size: bool },
+    /// No report, and a built-in cipher's file.
+    Source(String),
+    /// An HTML report on a cipher's file, and that file with any vector that was pinned.
+    Check { source: String, pins: bool },
+    /// An HTML report, and the name of the attached model if there is one. With no difference it searches.
+    Screen { source: String, difference: String, seconds: u32 },
 }
 
 #[derive(Serialize, Deserialize)]
@@ -130,6 +136,8 @@ pub struct Card {
     pub notation: Notation,
     pub inputs: Vec<String>,
     pub has_own_cipher: bool,
+    /// Not so where its pairs came from files.
+    pub knows_cipher: bool,
 }
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]

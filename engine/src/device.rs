@@ -86,6 +86,15 @@ impl Device {
         }
     }
 
+    /// The same, with every other GPU of its kind.
+    #[cfg(feature = "native")]
+    pub fn open_all(choice: Choice) -> Result<Vec<Self>, DeviceError> {
+        match Self::open(choice)? {
+            Self::Gpu(first) => Ok(first.with_others().into_iter().map(Self::Gpu).collect()),
+            cpu => Ok(vec![cpu]),
+        }
+    }
+
     /// Each device that can be named, or why it is missing.
     #[cfg(feature = "native")]
     pub fn list() -> [(Choice, Result<Self, DeviceError>); 3] {

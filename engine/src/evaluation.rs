@@ -70,6 +70,12 @@ fn share(part: u64, whole: u64) -> f64 {
     part as f64 / whole.max(1) as f64
 }
 
+/// The smallest distance from one half that counts in so many samples, as one of so many tries. Chance gets that
+/// far in any of them no more often than to [`SIGNIFICANT_SIGMAS`] in one.
+pub fn least_advantage(samples: u64, tries: usize) -> f64 {
+    (SIGNIFICANT_SIGMAS.powi(2) + 2.0 * (tries.max(1) as f64).ln()).sqrt() * 0.5 / (samples.max(1) as f64).sqrt()
+}
+
 /// Wilson's 95% interval for a share of so many trials.
 pub fn interval(share: f64, trials: u64) -> [f64; 2] {
     let (n, z) = (trials.max(1) as f64, INTERVAL_SIGMAS);
@@ -95,7 +101,7 @@ pub struct Evaluation {
 impl From<Tally> for Evaluation {
     fn from(tally: Tally) -> Self {
         let accuracy = tally.accuracy();
-        let detectable_advantage = SIGNIFICANT_SIGMAS * 0.5 / (tally.samples().max(1) as f64).sqrt();
+        let detectable_advantage = least_advantage(tally.samples(), 1);
         Self {
             accuracy,
             tpr: share(tally.real_correct, tally.real),

@@ -1,7 +1,8 @@
 //! Neural differential cryptanalysis: ciphers, samples, networks, training and evaluation.
 //!
 //! Data flows one way: [`cipher`] -> [`pairs`] -> [`network`], [`table`] or [`modt`] -> [`training`],
-//! [`evaluation`] and [`explain`] -> [`report`]. [`paper`] holds the experiments that use them all.
+//! [`evaluation`] and [`explain`] -> [`report`]. [`search`] finds input differences.
+//! [`screen`] and [`paper`] use them all.
 //! The engine touches no file, clock or terminal.
 
 pub mod cipher;
@@ -9,6 +10,7 @@ pub mod device;
 pub mod distinguisher;
 pub mod evaluation;
 pub mod explain;
+pub mod host;
 mod linear;
 mod lines;
 pub mod model;
@@ -19,7 +21,10 @@ pub mod paper;
 pub mod program;
 pub mod report;
 pub mod scores;
+pub mod screen;
+pub mod search;
 pub mod specimen;
+pub mod sweep;
 pub mod table;
 pub mod trail;
 pub mod training;

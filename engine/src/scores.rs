@@ -112,7 +112,7 @@ fn labelled(mut known: Vec<(f32, u32)>) -> Option<Labelled> {
 mod tests {
     use super::*;
 
-    const NOTATION: Notation = Notation { bits: 16, block_words: 2, key_words: 4 };
+    const NOTATION: Notation = Notation { bits: 16, block_words: 2, key_words: 4, limbs: 1 };
 
     #[test]
     fn labels_are_read_in_each_form_and_the_area_counts_ties_by_half() {

@@ -10,6 +10,8 @@ const SAMPLE: usize = 1 << 13;
 /// Its bits are those of the last round in which so many real pairs follow it. It is marked while at least so many do.
 const USUAL: f64 = 0.75;
 const RARE: f64 = 0.05;
+/// Of a pair in which any two bits are tried. Beyond that there are too many.
+const MAX_TOGGLED_BITS: usize = 256;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Specimen {
@@ -41,7 +43,8 @@ pub struct Microscope {
     setting: Setting,
     /// From a key, a label, a plaintext and a block of noise to a pair.
     maker: Runner,
-    states: Program,
+    /// None where the cipher is known only by its pairs.
+    states: Option<Program>,
     /// None where a round cannot be undone.
     decryption: Option<Program>,
     patterns: Vec<Option<Pattern>>,
@@ -53,33 +56,37 @@ impl Microscope {
         Ok(Self {
             setting: setting.clone(),
             maker: Runner::new(&maker, maker.inputs),
-            states: cipher.states(rounds)?,
-            decryption: cipher.decryption(0..rounds).ok(),
+            states: cipher.states(rounds).ok(),
+            decryption: cipher.decryption(rounds).ok(),
             patterns: patterns(setting)?,
         })
     }
 
     /// The same number gives the same key and plaintext.
-    pub fn draw(&self, number: u64, is_real: bool) -> Specimen {
+    pub fn draw(&self, number: u64, is_real: bool) -> Result<Specimen, CipherError> {
         let notation = self.setting.notation();
+        if self.states.is_none() && !is_real {
+            return Ok(Specimen { pair: random_words(number, 2 * notation.block_words, notation.bits), key: None });
+        }
         let words = random_words(number, notation.key_words + notation.block_words, notation.bits);
         self.make(&words[..notation.key_words], &words[notation.key_words..], is_real)
     }
 
     /// What the other plaintext needs of chance comes from the first.
-    pub fn make(&self, key: &[u32], plaintext: &[u32], is_real: bool) -> Specimen {
+    pub fn make(&self, key: &[u32], plaintext: &[u32], is_real: bool) -> Result<Specimen, CipherError> {
+        self.setting.cipher().check_known()?;
         let noise = random_words(!seed_of(plaintext), plaintext.len(), self.setting.notation().bits);
-        Specimen {
-            pair: self.maker.run(1, &[key, &[is_real.into()], plaintext, &noise].concat(), &[]),
-            key: Some(key.into()),
-        }
+        let pair = self.maker.run(1, &[key, &[is_real.into()], plaintext, &noise].concat(), &[]);
+        Ok(Specimen { pair, key: Some(key.into()) })
     }
 
     pub fn trace(&self, Specimen { pair, key }: &Specimen) -> Option<Trace> {
         let (key, decryption, words) = (key.as_ref()?, self.decryption.as_ref()?, pair.len() / 2);
-        let [first, second] = [&pair[..words], &pair[words..]].map(|block| {
+        let related: Vec<u32> = key.iter().zip(self.setting.key_difference()).map(|(word, by)| word ^ by).collect();
+        let states = self.states.as_ref()?;
+        let [first, second] = [(&pair[..words], key), (&pair[words..], &related)].map(|(block, key)| {
             let plaintext = decryption.evaluate(&[block, key].concat());
-            [&plaintext[..], &self.states.evaluate(&[&plaintext[..], key].concat())].concat()
+            [&plaintext[..], &states.evaluate(&[&plaintext[..], key].concat())].concat()
         });
         let differences: Vec<u32> = first.iter().zip(second).map(|(first, second)| first ^ second).collect();
         let rounds = differences.chunks(words).enumerate();
@@ -101,7 +108,8 @@ impl Microscope {
             pair
         };
         let places = 0..pair.len() * width;
-        let twos = places.clone().flat_map(|first| (0..first).map(move |second| flipped(&[first, second])));
+        let paired = if places.len() <= MAX_TOGGLED_BITS { places.clone() } else { 0..0 };
+        let twos = paired.flat_map(|first| (0..first).map(move |second| flipped(&[first, second])));
         let rows: Vec<u32> =
             [flipped(&[])].into_iter().chain(places.map(|only| flipped(&[only]))).chain(twos).flatten().collect();
         let candidates = Pairs::from_rows(&rows, pair.len());
@@ -172,7 +180,7 @@ mod tests {
     fn a_pair_is_made_from_the_test_vector_and_traced_back_to_it() {
         let (microscope, key, plaintext) = (microscope(22), [0x1918, 0x1110, 0x0908, 0x0100], [0x6574, 0x694c]);
         for is_real in [true, false] {
-            let specimen = microscope.make(&key, &plaintext, is_real);
+            let specimen = microscope.make(&key, &plaintext, is_real).unwrap();
             let (pair, trace) = (&specimen.pair, microscope.trace(&specimen).unwrap());
             assert_eq!(
                 (&pair[..2], &trace.plaintext[..], trace.is_real),

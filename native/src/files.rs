@@ -10,7 +10,7 @@ use engine::training::{Checkpoint, Recipe};
 use std::borrow::Cow;
 use std::fs::File;
 use std::io::Read;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 /// Pipes count, as in `<(command)`.
 pub fn is_file(path: &Path) -> bool {
@@ -92,16 +92,29 @@ pub fn checkpoint(path: &Path) -> Result<Checkpoint> {
         .with_context(|| format!("cannot use {}", path.display()))
 }
 
+/// Where the file would be, and the parameters that follow its name.
+pub fn cipher_file<'a>(name: &'a str, folder: &Path) -> (PathBuf, &'a str) {
+    let cuts = name.rmatch_indices(',').map(|(at, _)| (folder.join(&name[..at]), &name[at + 1..]));
+    let whole = (folder.join(name), "");
+    [whole.clone()].into_iter().chain(cuts).find(|(path, _)| is_file(path)).unwrap_or(whole)
+}
+
 /// A file is looked for from `folder`.
 pub fn cipher(name: &str, folder: &Path) -> Result<Cipher> {
-    let path = folder.join(name);
+    let (path, parameters) = cipher_file(name, folder);
     if is_file(&path) {
-        return Ok(Cipher::parse(&text(&read(&path, MAX_SOURCE_BYTES)?)?, &path.to_string_lossy())?);
+        let cipher = Cipher::parse(&text(&read(&path, MAX_SOURCE_BYTES)?)?, &path.to_string_lossy())?;
+        return Ok(cipher.with_parameters(parameters)?);
     }
     Cipher::from_reference(name).map_err(|error| match error {
         engine::cipher::CipherError::Unknown(_) => anyhow::anyhow!("{error}; nor is there a file of that name"),
         error => error.into(),
     })
+}
+
+/// A file whose vector fails, as if it had none.
+pub fn unchecked_cipher(name: &str) -> Result<Cipher> {
+    Ok(Cipher::parse_unchecked(&text(&read(Path::new(name), MAX_SOURCE_BYTES)?)?, name)?)
 }
 
 /// A recipe, or the one that a model carries.

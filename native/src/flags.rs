@@ -4,9 +4,10 @@ use crate::files;
 use crate::terminal::note_field;
 use anyhow::{Result, bail};
 use clap::{Args, ValueEnum};
+use engine::cipher::Cipher;
 use engine::device::{Choice, Device};
 use engine::distinguisher::{Distinguisher, Rule};
-use engine::network::{Activation, Architecture, Padding, Shape};
+use engine::network::{Activation, Architecture, Family, Padding, Shape};
 use engine::pairs::{RandomClass, Setting, SettingRequest};
 use std::path::Path;
 
@@ -14,15 +15,18 @@ use std::path::Path;
 #[derive(Args)]
 #[command(next_help_heading = "Setting")]
 pub struct PairFlags {
-    /// A built-in cipher, such as speck32/64 or simon32/64, or a cipher file
+    /// A built-in cipher, such as speck32/64, or a cipher file; perhaps with other parameters, as in my.cipher,alpha=8
     #[arg(long, value_name = "NAME|FILE")]
-    cipher: Option<String>,
+    pub cipher: Option<String>,
     /// Rounds of the cipher
     #[arg(long, value_name = "N")]
     pub rounds: Option<usize>,
     /// The plaintexts' difference, such as 0x0040/0000 or "(0x40, 0)"; or bit by bit, with * for a random one
     #[arg(long, visible_alias = "difference", value_name = "DIFFERENCE")]
     diff: Option<String>,
+    /// The difference between the keys of a pair's two blocks. With it, the plaintexts' is zero unless it is given
+    #[arg(long, value_name = "DIFFERENCE")]
+    key_diff: Option<String>,
     /// Tell real pairs from real pairs with a random mask on both blocks, and not from random pairs
     #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
     real_differences: Option<bool>,
@@ -31,11 +35,13 @@ pub struct PairFlags {
 impl PairFlags {
     pub fn request(&self) -> Result<SettingRequest> {
         let cipher = self.cipher.as_ref().map(|name| files::cipher(name, Path::new(""))).transpose()?;
+        cipher.iter().try_for_each(Cipher::check_known)?;
         let class = |masked| if masked { RandomClass::RealMasked } else { RandomClass::RandomPlaintext };
         Ok(SettingRequest {
             cipher: cipher.map(|cipher| cipher.reference().into()),
             rounds: self.rounds,
             difference: self.diff.clone(),
+            key_difference: self.key_diff.clone(),
             random_class: self.real_differences.map(class),
             ..SettingRequest::default()
         })
@@ -84,6 +90,9 @@ enum PaddingFlag {
 #[derive(Args)]
 #[command(next_help_heading = "Network")]
 pub struct ShapeFlags {
+    /// gohr, or dbitnet, which takes only --filters and --head
+    #[arg(long, value_name = "FAMILY")]
+    network: Option<Family>,
     /// Residual blocks, of two convolutions each
     #[arg(long, value_name = "N")]
     depth: Option<usize>,
@@ -113,7 +122,9 @@ pub struct ShapeFlags {
 impl ShapeFlags {
     /// Takes what the flags leave out from `base`.
     pub fn or(&self, base: Shape) -> Shape {
+        let base = self.network.filter(|&family| family != base.family).map_or(base, Shape::of);
         Shape {
+            family: base.family,
             depth: self.depth.unwrap_or(base.depth),
             filters: self.filters.unwrap_or(base.filters),
             kernel: self.kernel.unwrap_or(base.kernel),

@@ -4,6 +4,7 @@ mod commands;
 mod files;
 mod flags;
 mod output;
+mod pair_file;
 mod progress;
 mod reports;
 mod rows;
@@ -20,6 +21,7 @@ use std::process::ExitCode;
 /// A lab for neural differential cryptanalysis.
 ///
 /// Start with `ndlab train`, or try a built-in model: `ndlab sample | ndlab classify speck32-5r`.
+/// For a cipher of your own, there are `ndlab cipher` and `ndlab screen`.
 #[derive(Parser)]
 #[command(version, max_term_width = 110)]
 struct Arguments {

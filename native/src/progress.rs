@@ -7,6 +7,7 @@ use engine::evaluation::{Evaluation, Tally, evaluate};
 use engine::pairs::Stream;
 use engine::training::{Progress, Run};
 use indicatif::{ProgressBar, ProgressStyle};
+use std::cell::Cell;
 use std::ops::ControlFlow;
 use std::time::{Duration, Instant};
 
@@ -14,6 +15,10 @@ const BAR_PERIOD: Duration = Duration::from_millis(250);
 const LINE_PERIOD: Duration = Duration::from_secs(5);
 /// Short enough to answer Ctrl-C at once, and long enough that waiting for a GPU costs nothing.
 const SPELL: Duration = Duration::from_millis(100);
+
+thread_local! {
+    static IS_HIDDEN: Cell<bool> = const { Cell::new(false) };
+}
 
 /// Follows some work through its samples.
 pub struct Meter {
@@ -32,11 +37,16 @@ impl Meter {
         Self { bar, total, first: None, shown: Instant::now() }
     }
 
+    /// For work on several threads, whose bars and lines could not be told apart.
+    pub fn hide_on_this_thread() {
+        IS_HIDDEN.set(true);
+    }
+
     /// Shows how far the work is, if it is time to, and says whether it was.
     pub fn update(&mut self, activity: &str, done: u64, figures: impl FnOnce() -> String) -> bool {
         let &mut (start, done_at_start) = self.first.get_or_insert((Instant::now(), done));
         let period = if self.bar.is_hidden() { LINE_PERIOD } else { BAR_PERIOD };
-        if done == done_at_start || self.shown.elapsed() < period {
+        if IS_HIDDEN.get() || done == done_at_start || self.shown.elapsed() < period {
             return false;
         }
         let rate = (done - done_at_start) as f64 / start.elapsed().as_secs_f64();

@@ -2,13 +2,14 @@
 
 use crate::output::Output;
 use crate::progress::Meter;
+use crate::signals::Signals;
 use crate::terminal::{note_field, print_lines};
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
+use engine::host::Host;
 use engine::model::{BuiltIn, Model};
-use engine::paper::Host;
 use engine::report::{Form, Report};
 use std::cell::RefCell;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 #[derive(clap::Args)]
@@ -28,6 +29,33 @@ fn form(name: &str) -> Result<Form, String> {
 impl FormFlags {
     pub fn form(&self) -> Form {
         if self.json { Form::Json } else { self.format }
+    }
+}
+
+/// For a command whose output is its reports.
+#[derive(clap::Args)]
+pub struct ReportFlags {
+    /// Also write a file, in the form that its name says: .html, .svg, .tex, .csv, .json or .txt. May be repeated
+    #[arg(short, long, value_name = "FILE")]
+    output: Vec<PathBuf>,
+    /// Replace files that exist
+    #[arg(long)]
+    force: bool,
+    #[command(flatten)]
+    pub form: FormFlags,
+}
+
+impl ReportFlags {
+    pub fn publisher(&self) -> Result<Publisher> {
+        Publisher::new(self.form.form(), &self.output, self.force)
+    }
+
+    /// For another file that the command writes.
+    pub fn beside(&self, path: &Path) -> Result<Output> {
+        if self.output.iter().any(|report| report == path) {
+            bail!("{} is named for two outputs", path.display());
+        }
+        Output::new(path, self.force)
     }
 }
 
@@ -52,25 +80,39 @@ impl Publisher {
     }
 
     pub fn add(&mut self, report: Report) -> Result<()> {
-        if self.form == Form::Text {
-            print_lines(self.form.render(std::slice::from_ref(&report)).as_bytes())?;
-        }
+        let text = (self.form == Form::Text).then(|| self.form.render(std::slice::from_ref(&report)));
         self.reports.push(report);
-        Ok(())
+        text.map_or(Ok(()), |text| print_lines(text.as_bytes()))
     }
 
     pub fn finish(self) -> Result<()> {
+        self.finish_as(|form, reports| form.render(reports))
+    }
+
+    /// With one report, which has documents of its own for some forms.
+    pub fn finish_with(mut self, report: Report, own: &[(Form, String)]) -> Result<()> {
+        // The files are written even where nobody reads on.
+        let printed = self.add(report);
+        self.finish_as(|form, reports| {
+            own.iter().find(|(own, _)| *own == form).map_or_else(|| form.render(reports), |(_, text)| text.clone())
+        })?;
+        printed
+    }
+
+    fn finish_as(self, render: impl Fn(Form, &[Report]) -> String) -> Result<()> {
         for (form, file) in self.files.iter().filter(|_| !self.reports.is_empty()) {
-            file.write(form.render(&self.reports).as_bytes())?;
+            file.write(render(*form, &self.reports).as_bytes())?;
             note_field("saved", file.path().display());
         }
-        if self.form == Form::Text { Ok(()) } else { print_lines(self.form.render(&self.reports).as_bytes()) }
+        if self.form == Form::Text { Ok(()) } else { print_lines(render(self.form, &self.reports).as_bytes()) }
     }
 }
 
 pub struct Terminal {
     start: Instant,
     meter: RefCell<Option<Following>>,
+    signals: Signals,
+    is_quiet: bool,
 }
 
 struct Following {
@@ -82,7 +124,17 @@ struct Following {
 
 impl Terminal {
     pub fn new() -> Self {
-        Self { start: Instant::now(), meter: RefCell::default() }
+        Self::until(&Signals::default())
+    }
+
+    /// For work that ends early on a signal.
+    pub fn until(signals: &Signals) -> Self {
+        Self { start: Instant::now(), meter: RefCell::default(), signals: signals.clone(), is_quiet: false }
+    }
+
+    /// With progress, and no notes.
+    pub fn quiet(self) -> Self {
+        Self { is_quiet: true, ..self }
     }
 
     /// Takes the bar away, before something is printed.
@@ -106,5 +158,16 @@ impl Host for Terminal {
 
     fn built_in(&self, model: BuiltIn) -> Option<Model> {
         model.model().ok()
+    }
+
+    fn note(&self, topic: &str, text: &str) {
+        if !self.is_quiet {
+            self.rest();
+            note_field(topic, text);
+        }
+    }
+
+    fn is_stopped(&self) -> bool {
+        self.signals.received().is_some()
     }
 }

@@ -49,6 +49,13 @@ pub struct Scorer {
 impl Opener<'_> {
     /// For the model's own setting with these changes. It says what it opens.
     pub fn open(&self, model: &Path, changes: SettingRequest) -> Result<Scorer> {
+        let scorer = self.for_given_pairs(model, changes)?;
+        scorer.subject.setting.cipher().check_known()?;
+        Ok(scorer)
+    }
+
+    /// The same where no pair is drawn, so that the cipher need not be known.
+    pub fn for_given_pairs(&self, model: &Path, changes: SettingRequest) -> Result<Scorer> {
         let Some(lookup) = model.to_str().and_then(Lookup::named).filter(|_| !files::is_file(model)) else {
             return self.stored(model, &Found::model(model)?.stored(self.memory)?, changes);
         };
@@ -83,6 +90,7 @@ impl Opener<'_> {
             Subject { setting, ..stored.subject(&name.file_name().unwrap_or_default().to_string_lossy(), &device)? };
         if let Some(keys) = self.average_keys {
             let Subject { setting, distinguisher, .. } = &subject;
+            setting.check_one_key()?;
             let average = KeyAverage::new(distinguisher.clone(), setting.cipher(), setting.rounds(), Keys::UpTo(keys))?;
             note_field("average", format_args!("over {} keys of round {}", average.keys(), setting.rounds()));
             subject = Subject { distinguisher: Rc::new(average), model: None, ..subject };
@@ -113,7 +121,10 @@ impl Opener<'_> {
 /// Says which setting the pairs have, and whether that is not the one that is `expected` of a model made for `own`.
 fn changed(own: &Setting, expected: Setting, changes: SettingRequest) -> Result<Setting> {
     let setting = expected.with(changes)?;
-    let [reads, given] = [own, &setting].map(|setting| (setting.notation().block_words, setting.notation().bits));
+    let [reads, given] = [own, &setting].map(|setting| {
+        let notation = setting.notation();
+        (notation.block_bits() / notation.word_bits(), notation.word_bits())
+    });
     if reads != given {
         bail!(
             "the model reads {} words of {} bits, but {} has {} of {}",

@@ -4,6 +4,7 @@ use anyhow::Result;
 use std::sync::{Arc, OnceLock};
 
 /// The first of those signals, once it has come.
+#[derive(Clone, Default)]
 pub struct Signals(Arc<OnceLock<u8>>);
 
 impl Signals {

@@ -17,6 +17,11 @@ pub struct MemoryFlag {
 }
 
 impl MemoryFlag {
+    /// To add to another command line.
+    pub fn as_given(&self) -> String {
+        self.memory.map(|bytes| format!(" --memory {}", bytes as f64 / GIB)).unwrap_or_default()
+    }
+
     pub fn bytes(&self) -> u64 {
         self.memory.or_else(free).unwrap_or(u64::MAX)
     }

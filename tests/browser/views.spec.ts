@@ -108,3 +108,34 @@ test("every result has its stored run, and every built-in model is listed", asyn
   await lab.button("Test it here").click();
   await expect(lab.facts).toContainText(/Tested here\s*0\.6[4-8]\d\d on .* pairs a second/s);
 });
+
+test("a cipher is edited, checked, pinned and screened, and stays out of the address", async ({ lab, page, world }) => {
+  test.skip(hasWebGpu(), "this screens on the CPU");
+  await page.goto(`${world.home}#v=1&view=screen&model=speck32-5r-gohr`);
+  const [editor, result] = [page.getByLabel("Cipher file"), lab.panel("Screening")];
+  await expect(editor).toHaveValue(/^cipher: speck32\/64/);
+  await lab.menu("Start from").selectOption("gimli");
+  await expect(editor).toHaveValue(/^cipher: gimli/);
+
+  const round = "round:\nx = ((x >>> 7) + y) ^ k\ny = (y <<< 2) ^ x\n";
+  const own = `cipher: secret\nword bits: 16\nblock: x y\nkey: k\nrounds: 20\n${round}`;
+  await editor.fill(own.replace("^ x", "^ <b>z"));
+  await lab.button("Check").click();
+  await expect(result).toContainText(/your cipher:8:.*\^ <b>z/s);
+  await editor.fill(own);
+  await lab.button("Pin a vector").click();
+  await expect(result).toContainText("pinned vector");
+  await page.reload();
+  await expect(editor).toHaveValue(/^cipher: secret.*pinned:/s);
+  page.once("dialog", (dialog) => void dialog.dismiss());
+  await lab.menu("Start from").selectOption("tea");
+  expect(ndlab(["cipher", "check", await lab.download("Download")])).toContain("secret (from a file, with a pinned vector");
+
+  await lab.menu("Time").selectOption("10");
+  await lab.button("Screen it").click();
+  await expect(result).toContainText(/last round with a detectable bias is [5-8] of 20.*Controls/s, SLOW);
+  await lab.expectUsableByAll();
+  await lab.button("Classify with its network").click();
+  await expect(lab.facts).toContainText("my-secret-");
+  expect(page.url()).not.toContain("word");
+});

@@ -41,7 +41,7 @@ fn flags_override_the_recipe_and_reach_the_model() {
         "work/recipe.toml",
         "epochs = 2\nbatch = 50\nshape.depth = 3\n[setting]\ncipher = 'own.cipher'\nrounds = 9",
     );
-    lab.write("work/own.cipher", include_str!("../../engine/ciphers/simon32-64.cipher").replace("simon32/64", "own"));
+    lab.write("work/own.cipher", lab.run("cipher show simon32").stdout.replace("simon32/64", "own"));
     let outcome = lab.run(
         "train --device cpu --recipe work/recipe.toml --samples 2^8 --test 100 --validation 100 --fresh --rounds 4 \
          --depth 2 --filters 8 --kernel 5 --dilation 2 --padding circular --head 16,8 --inputs d=x^x',~y \
@@ -91,7 +91,7 @@ fn refusals_come_before_the_work() {
         ("--diff 0x10000/0000", "too wide"),
         ("--diff 0x0000/0000", "zero"),
         ("--diff 64", "hex or decimal"),
-        ("--cipher speck48/72", "no built-in cipher"),
+        ("--cipher speck40/80", "no built-in cipher"),
         ("--rounds 23", "from 1 to 22"),
         ("--inputs best", "raw, xor, paper, extended"),
         ("--kernel 4", "odd"),

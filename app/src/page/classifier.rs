@@ -87,9 +87,11 @@ impl Classifier {
             read(notation, &pair, &key).map_err(|error| self.notice.show("This is not the link's pair", error)).ok()
         });
         let typed = self.shown.get().filter(|before| before.notation() == notation && before.specimen.key.is_none());
+        // Without the cipher, there is no real pair to draw.
+        let is_real = model.card.knows_cipher && self.truth().unwrap_or(true);
         match linked.or(typed.map(|before| before.specimen)) {
             Some(specimen) => self.shown.set(Some(Shown { model, specimen })),
-            None => self.fetch(model, self.drawing(self.truth().unwrap_or(true))),
+            None => self.fetch(model, self.drawing(is_real)),
         }
     }
 

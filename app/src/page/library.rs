@@ -31,10 +31,13 @@ pub struct Library {
 impl Library {
     pub fn new(devices: Devices, place: Place, notice: Notice) -> Self {
         let fetch = async |path| Ok::<_, Box<dyn Error>>(download(&resolve(path)?).await?);
-        let catalogue =
-            once(place, notice, &[View::Train, View::Paper], "the list of ciphers and results", async move || {
-                Ok(devices.lab.ask(None, Request::Lab(Job::Catalogue)).await?)
-            });
+        let catalogue = once(
+            place,
+            notice,
+            &[View::Train, View::Screen, View::Paper],
+            "the list of ciphers and results",
+            async move || Ok(devices.lab.ask(None, Request::Lab(Job::Catalogue)).await?),
+        );
         let listings = once(place, notice, &[View::Models], "the list of models", async move || {
             Ok(serde_json::from_slice(&fetch(Listing::PATH).await?)?)
         });

@@ -1,11 +1,12 @@
 //! The page. State lives in small `Copy` structs of signals, and [`views`] only shows and calls them:
 //!
 //! ```text
-//! place (the link) -> models (what is open) -> classifier, rivals, bulk, trainer, library -> devices -> desk
+//! place (the link) -> models (what is open) -> classifier, rivals, bulk, trainer, library, designer -> devices -> desk
 //! ```
 
 mod bulk;
 mod classifier;
+mod designer;
 mod desk;
 mod devices;
 mod download;
@@ -21,6 +22,7 @@ mod views;
 
 use bulk::Bulk;
 use classifier::Classifier;
+use designer::Designer;
 use devices::Devices;
 use engine::model::{BuiltIn, Link, Model, Source, State, View};
 use leptos::ev;
@@ -45,6 +47,7 @@ struct Lab {
     bulk: Bulk,
     trainer: Trainer,
     library: Library,
+    designer: Designer,
 }
 
 /// Puts the instrument in place of the text that index.html shows while it loads.
@@ -62,7 +65,18 @@ impl Lab {
         let classifier = Classifier::new(models, devices, place, notice);
         let (rivals, bulk) = (Rivals::new(classifier, devices, place, notice), Bulk::new(models, devices, notice));
         let (trainer, library) = (Trainer::new(models, devices, place, notice), Library::new(devices, place, notice));
-        let lab = Self { notice, place, devices, models, classifier, rivals, bulk, trainer, library };
+        let lab = Self {
+            notice,
+            place,
+            devices,
+            models,
+            classifier,
+            rivals,
+            bulk,
+            trainer,
+            library,
+            designer: Designer::new(),
+        };
 
         lab.follow_address();
         window_event_listener(ev::hashchange, move |_| lab.follow_address());
@@ -117,11 +131,15 @@ impl Lab {
         self.models.open(source);
     }
 
-    /// A model, or else pairs.
+    /// A model, a cipher, or else pairs.
     async fn take_file(self, file: web_sys::File) {
         let blob = gloo_file::File::from(file.clone());
         match gloo_file::futures::read_as_bytes(&blob.slice(0, 16)).await {
             Ok(start) if Model::could_be(&start) => self.open_file(&file),
+            Ok(_) if file.name().to_ascii_lowercase().ends_with(".cipher") => {
+                self.place.go(View::Screen);
+                self.designer.open(blob).await;
+            }
             Ok(_) => {
                 self.notice.clear();
                 self.place.go(View::Classify);

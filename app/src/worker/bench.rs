@@ -85,6 +85,7 @@ impl Bench {
             notation: setting.notation(),
             inputs: setting.inputs().names().map(String::from).collect(),
             has_own_cipher: !setting.cipher().is_built_in(),
+            knows_cipher: setting.cipher().check_known().is_ok(),
         };
         let device =
             subject.model.as_ref().map_or(device.clone(), |model| device.fitted(model.network.architecture(), None));
@@ -106,6 +107,7 @@ impl Bench {
     }
 
     pub async fn measure(&self) -> Outcome<Measurement> {
+        self.subject.setting.cipher().check_known()?;
         let (stream, start) = (Stream::new(&self.subject.setting, 1, Purpose::Test), seconds());
         let watch = |_: &Tally| {
             if seconds() - start < MEASURED_SECONDS { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }

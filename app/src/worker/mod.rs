@@ -1,12 +1,15 @@
 //! A worker: runs the engine on one device, away from the page's thread.
 
 mod bench;
+mod design;
+mod host;
 mod paper;
 mod rivals;
 mod training;
 
 use crate::protocol::{Card, Job, Progress, Reply, Request, decode, encode};
 use bench::Bench;
+use engine::cipher::Cipher;
 use engine::device::{Device, DeviceError};
 use engine::model::BuiltIn;
 use engine::specimen::Specimen;
@@ -92,9 +95,9 @@ impl Worker {
                 let file = bench::file(attachment, address, packed).await?;
                 self.take_in(Bench::of_network(&name, &file, &self.device)?, &file)
             }
-            Request::Draw { number, is_real } => just(&self.bench()?.microscope.draw(number, is_real)),
+            Request::Draw { number, is_real } => just(&self.bench()?.microscope.draw(number, is_real)?),
             Request::Make { key, plaintext, is_real } => {
-                just(&self.bench()?.microscope.make(&key, &plaintext, is_real))
+                just(&self.bench()?.microscope.make(&key, &plaintext, is_real)?)
             }
             Request::Toggle { specimen, word, bit } => {
                 let pair = self.bench()?.microscope.toggle(&specimen.pair, word, bit);
@@ -130,6 +133,11 @@ impl Worker {
             Request::Lab(Job::Pack) => just(&self.bench()?.pack().await?),
             Request::Lab(Job::Catalogue) => just(&paper::catalogue()),
             Request::Lab(Job::Reproduce { id, is_full_size }) => just(&paper::reproduce(&id, is_full_size).await?),
+            Request::Lab(Job::Source(name)) => just(&("", Cipher::built_in(&name)?.source())),
+            Request::Lab(Job::Check { source, pins }) => just(&design::check(source, pins)?),
+            Request::Lab(Job::Screen { source, difference, seconds }) => {
+                design::screen(&source, &difference, seconds).await?
+            }
             request => self.work(request, attachment).await?,
         })
     }

@@ -1,13 +1,13 @@
 //! The paper's results, in a browser.
 
-use super::{MEMORY, Outcome, fetch, report, seconds};
+use super::host::Browser;
+use super::{MEMORY, Outcome, fetch};
 use crate::protocol::{Catalogue, PaperResult};
 use engine::cipher::Cipher;
 use engine::device::Device;
 use engine::model::{BuiltIn, Model};
-use engine::paper::{Experiment, Host, Lab};
+use engine::paper::{Experiment, Lab};
 use engine::report::Form;
-use std::cell::Cell;
 
 /// At the full size these train, which takes a browser too long.
 const SMALL_ONLY: &[&str] = &[
@@ -24,31 +24,6 @@ const SMALL_ONLY: &[&str] = &[
     "masks",
     "table12",
 ];
-/// Between two words of progress.
-const PERIOD: f64 = 0.1;
-
-#[derive(Default)]
-pub struct Browser {
-    models: Vec<(BuiltIn, Model)>,
-    reported: Cell<f64>,
-}
-
-impl Host for Browser {
-    fn seconds(&self) -> f64 {
-        seconds()
-    }
-
-    fn progress(&self, activity: &str, done: u64, total: u64) {
-        if seconds() - self.reported.get() > PERIOD {
-            self.reported.set(seconds());
-            report(activity, done, total);
-        }
-    }
-
-    fn built_in(&self, model: BuiltIn) -> Option<Model> {
-        self.models.iter().find(|(name, _)| *name == model).map(|(_, model)| model.clone())
-    }
-}
 
 pub fn catalogue() -> Catalogue {
     let result = |&Experiment { id, section, title, .. }: &Experiment| PaperResult {

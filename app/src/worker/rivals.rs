@@ -1,7 +1,7 @@
 //! Why the open model says what it does, and what other distinguishers say.
 
 use super::bench::{Bench, finite_logits};
-use super::paper::Browser;
+use super::host::Browser;
 use super::{MEMORY, Outcome, fetch};
 use crate::protocol::Masks;
 use engine::device::Device;
@@ -71,6 +71,7 @@ impl Bench {
 
     pub async fn search_masks(&mut self) -> Outcome<()> {
         let (host, own) = (Browser::default(), &self.subject.setting);
+        own.cipher().check_known()?;
         let lab = Lab { quick: true, ..Lab::new(&host, Device::cpu(), MEMORY) };
         let setting =
             own.with(SettingRequest { inputs: Some("paper".into()), ..Default::default() }).unwrap_or(own.clone());

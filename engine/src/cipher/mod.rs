@@ -1,43 +1,33 @@
 //! Ciphers, read from text files. One description gives encryption, decryption and the states between.
-//! The language is described in docs/ciphers.md.
 
-mod file;
+mod catalogue;
+mod check;
 mod graph;
+mod language;
 mod notation;
-mod scope;
+mod rounds;
 mod step;
-mod syntax;
 #[cfg(test)]
 pub(crate) mod tests;
 
+pub(crate) use language::InputList;
+pub use language::Vector;
 pub use notation::{Notation, NotationError, Truncated, quoted};
-pub(crate) use scope::Definition;
 pub use step::{Gate, Step};
 pub(crate) use step::{pack, unpack};
 
 use crate::program::{Builder, Program, Value};
-use graph::Graph;
-use scope::Scope;
-use std::ops::Range;
+use catalogue::Member;
+use graph::Node;
+use rounds::Rounds;
+use std::sync::Arc;
 
 /// Of a cipher file, and of a list of input words.
 pub const MAX_SOURCE_BYTES: usize = 1 << 16;
-const MAX_ROUNDS: usize = 512;
-/// In a block, and in a key.
-const MAX_WORDS: usize = 32;
-const MAX_INPUT_WORDS: usize = 64;
-const MAX_NESTING: usize = 32;
-/// In the round, in the schedule, and in a list of input words.
-const MAX_OPERATIONS: usize = 1024;
-const MAX_TESTS: usize = 16;
-
-/// The canonical name and the file of each built-in cipher. Stored settings refer to these by name.
-const BUILT_IN: [(&str, &str); 4] = [
-    ("speck32/64", include_str!("../../ciphers/speck32-64.cipher")),
-    ("simon32/64", include_str!("../../ciphers/simon32-64.cipher")),
-    ("aes-2-2-4", include_str!("../../ciphers/aes-2-2-4.cipher")),
-    ("aes-2-2-8", include_str!("../../ciphers/aes-2-2-8.cipher")),
-];
+/// Of operations on bits, in a bit-sliced program.
+const MAX_SLICED_COST: usize = 1 << 21;
+/// Stands for the round of a cipher that is known only by its pairs.
+const UNKNOWN_ROUND: &str = "unknown";
 
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 pub enum CipherError {
@@ -48,74 +38,120 @@ pub enum CipherError {
     /// A message with the line that it is about, on several lines.
     #[error("{0}")]
     Text(String),
+    #[error("{} is no list of parameters; write them as in alpha=8,beta=3", quoted(.0))]
+    Parameters(String),
     #[error("rounds is {rounds}, but must be from 1 to {most} for {cipher}")]
     Rounds { cipher: String, rounds: usize, most: usize },
-    #[error(
-        "{cipher} cannot be decrypted: `{word}` does not follow from the round's results by undoing XOR, addition, \
-         subtraction, rotation and S-boxes"
-    )]
-    Irreversible { cipher: String, word: String },
-    #[error("{0} has a finish after its last round, so undoing that round does not give its pairs of one round fewer")]
+    #[error("{cipher} cannot be decrypted: `{word}` does not follow from a round's results; {advice}")]
+    Irreversible { cipher: String, word: String, advice: String },
+    #[error("there is no parameter {}; {cipher} has {known}", quoted(name))]
+    NoParameter { cipher: String, name: String, known: String },
+    #[error("{0} does not decrypt what it encrypts; its `inverse:` fails on some blocks")]
+    WrongInverse(String),
+    #[error("the last round of {0} is not like the others, so undoing it does not give the pairs of one round fewer")]
     Finished(String),
+    #[error(
+        "tables and trails need rounds that never ask for `last`, and whose additions, ANDs and S-boxes each work \
+         on one whole word of up to 32 bits; {0} has others"
+    )]
+    Uneven(String),
+    #[error("{rounds} rounds of {cipher} are too large to search for differences")]
+    TooLarge { cipher: String, rounds: usize },
+    #[error("this needs the cipher itself, and it is known only by the pairs that were read from files")]
+    Opaque,
 }
 
 /// A cipher whose test vectors have passed. Blocks and keys are lists of words, left to right as they are printed.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug)]
 pub struct Cipher {
     source: String,
     name: String,
-    rounds: usize,
-    /// The names of a block's words.
-    block: Vec<String>,
-    notation: Notation,
-    /// From the block and the key words to the block.
-    round: Graph,
-    /// The same backwards, or the word of the block that is lost.
-    inverse: Result<Graph, usize>,
-    /// As the round, but once after the last, with the key words of the round that would follow.
-    finish: Option<Graph>,
-    /// From the key words of one round to those of the next.
-    schedule: Graph,
-    /// The key words that the round reads.
-    round_key: Vec<usize>,
-    citations: Vec<String>,
+    parameters: Vec<(String, i128)>,
+    /// Those that differ from the file's own.
+    variant: Vec<(String, i128)>,
+    /// The names and widths of the block's parts.
+    block: Vec<(String, usize)>,
+    is_known: bool,
+    rounds: Arc<Rounds>,
+    vectors: Vec<Vector>,
     default_difference: Option<Vec<u32>>,
     default_inputs: String,
     /// Names, and their lists of input words.
     presets: Vec<(String, String)>,
 }
 
+impl PartialEq for Cipher {
+    fn eq(&self, other: &Self) -> bool {
+        self.source == other.source
+    }
+}
+
 impl Cipher {
     pub fn built_in_names() -> impl Iterator<Item = &'static str> {
-        BUILT_IN.iter().map(|&(name, _)| name)
+        Member::all().map(|member| member.name)
     }
 
     /// In any letter case and with any punctuation: `SPECK-32/64`, `speck_32_64`, `speck3264`, or just `speck32`.
     pub fn built_in(name: &str) -> Result<Self, CipherError> {
-        let plain = |name: &str| name.replace(|c: char| !c.is_alphanumeric(), "").to_lowercase();
-        let without_key_size = |name: &'static str| name.split('/').next().unwrap_or(name);
-        let wanted = plain(name);
-        match BUILT_IN.iter().find(|&&(known, _)| wanted == plain(known) || wanted == without_key_size(known)) {
-            Some((known, source)) => Self::parse(source, known),
-            None => Err(CipherError::Unknown(name.into())),
-        }
+        let member = Member::named(name).ok_or_else(|| CipherError::Unknown(name.into()))?;
+        Self::parse(&member.source(), member.name)
     }
 
     /// Reads a cipher file and runs its test vectors. `origin` names it in messages.
     pub fn parse(source: &str, origin: &str) -> Result<Self, CipherError> {
+        Self::read(source, origin, true)
+    }
+
+    /// The same as if it had no vectors, to find out why one fails.
+    pub fn parse_unchecked(source: &str, origin: &str) -> Result<Self, CipherError> {
+        Self::read(source, origin, false)
+    }
+
+    fn read(source: &str, origin: &str, runs_vectors: bool) -> Result<Self, CipherError> {
         if source.len() > MAX_SOURCE_BYTES {
             return Err(CipherError::TooLong(origin.into()));
         }
-        file::read(source).map_err(|fault| fault.render(source, origin))
+        language::read(source, origin, runs_vectors)
     }
 
-    /// From a built-in name, or from a cipher file's text, which has several lines.
+    /// From a cipher file's text, which has several lines, or from a built-in name such as `speck32/64,alpha=8`.
     pub fn from_reference(reference: &str) -> Result<Self, CipherError> {
         if reference.trim().contains(['\n', '\r']) {
-            Self::parse(reference, "cipher")
-        } else {
-            Self::built_in(reference)
+            return Self::parse(reference, "cipher");
         }
+        let (name, parameters) = reference.split_once(',').unwrap_or((reference, ""));
+        Self::built_in(name)?.with_parameters(parameters)
+    }
+
+    /// One whose rounds are not known, to give its pairs a form.
+    pub fn opaque(words: usize, bits: usize) -> Result<Self, CipherError> {
+        let block = match words {
+            2 => "x y".into(),
+            _ => format!("x({})", words.saturating_mul(bits)),
+        };
+        let rest = format!("rounds: 1\nround: {UNKNOWN_ROUND}\ndefault difference: 1\n");
+        Self::parse(&format!("cipher: data\nword bits: {bits}\nblock: {block}\n{rest}"), "the block")
+    }
+
+    /// With other values for some parameters, such as `alpha=8,beta=3`.
+    pub fn with_parameters(self, parameters: &str) -> Result<Self, CipherError> {
+        if parameters.trim().is_empty() {
+            return Ok(self);
+        }
+        if parameters.contains(['\n', '\r', '#']) {
+            return Err(CipherError::Parameters(parameters.into()));
+        }
+        let known = Vec::from_iter(self.parameters.iter().map(|(name, _)| name.as_str()));
+        let mut names = parameters.split(',').filter_map(|change| Some(change.split_once('=')?.0.trim()));
+        if let Some(name) = names.find(|name| !known.contains(name)) {
+            let known = if known.is_empty() { "none".into() } else { known.join(", ") };
+            return Err(CipherError::NoParameter { cipher: self.name.clone(), name: name.into(), known });
+        }
+        let varied = |parameters: &str| Self::parse(&format!("{}\nvariant: {parameters}\n", self.source), &self.name);
+        let mut changes = varied(parameters)?.parameters;
+        changes.retain(|parameter| !self.parameters.contains(parameter));
+        // However it was spelt, a variant has one text.
+        if changes.is_empty() { Ok(self) } else { varied(&assignments(&changes)) }
     }
 
     /// What [`Self::from_reference`] needs to make this cipher again, anywhere.
@@ -123,12 +159,39 @@ impl Cipher {
         if self.is_built_in() { &self.name } else { &self.source }
     }
 
+    pub fn source(&self) -> &str {
+        &self.source
+    }
+
+    /// What tells it from other ciphers: a built-in name, or its file without comments, spacing and vectors.
+    pub fn essence(&self) -> String {
+        if self.is_built_in() { self.name.clone() } else { language::essence(&self.source) }
+    }
+
     pub fn is_built_in(&self) -> bool {
-        BUILT_IN.iter().any(|&(_, source)| source == self.source)
+        self.built_in_source().is_some_and(|source| source == self.source)
+    }
+
+    fn built_in_source(&self) -> Option<String> {
+        Member::all().find(|member| member.name == self.name).map(Member::source)
+    }
+
+    /// Refuses a cipher that is known only by its pairs.
+    pub fn check_known(&self) -> Result<(), CipherError> {
+        if self.is_known { Ok(()) } else { Err(CipherError::Opaque) }
     }
 
     pub fn name(&self) -> &str {
         &self.name
+    }
+
+    /// With the parameters that make it a variant.
+    pub fn title(&self) -> String {
+        if self.variant.is_empty() {
+            self.name.clone()
+        } else {
+            format!("{} with {}", self.name, assignments(&self.variant))
+        }
     }
 
     /// Such as `speck32`: how the names of its models start.
@@ -139,17 +202,17 @@ impl Cipher {
 
     /// Of the full cipher.
     pub fn rounds(&self) -> usize {
-        self.rounds
+        self.rounds.count()
     }
 
     /// The sizes of words, blocks and keys, and how to read and write them.
     pub fn notation(&self) -> Notation {
-        self.notation
+        self.rounds.notation
     }
 
-    /// Where each test vector comes from.
-    pub fn citations(&self) -> &[String] {
-        &self.citations
+    /// Those for these parameters.
+    pub fn vectors(&self) -> &[Vector] {
+        &self.vectors
     }
 
     pub fn default_difference(&self) -> Option<&[u32]> {
@@ -176,138 +239,112 @@ impl Cipher {
     }
 
     pub fn check_rounds(&self, rounds: usize) -> Result<(), CipherError> {
-        if !(1..=self.rounds).contains(&rounds) {
-            return Err(CipherError::Rounds { cipher: self.name.clone(), rounds, most: self.rounds });
+        if !(1..=self.rounds()).contains(&rounds) {
+            return Err(CipherError::Rounds { cipher: self.name.clone(), rounds, most: self.rounds() });
         }
         Ok(())
     }
 
     /// From a block and the key to the block after `rounds`.
     pub fn encryption(&self, rounds: usize) -> Result<Program, CipherError> {
-        let mut states = self.states(rounds)?;
-        states.outputs.drain(..(rounds - 1) * self.block.len());
-        Ok(states)
+        self.check_rounds(rounds).map(|()| self.rounds.encryption(rounds))
     }
 
     /// From a block and the key to the block after each of the first `rounds`. The last has the finish too.
     pub fn states(&self, rounds: usize) -> Result<Program, CipherError> {
+        self.check_known()?;
+        self.check_rounds(rounds).map(|()| self.rounds.states(0..rounds))
+    }
+
+    /// From the key to the key words in each of the first `rounds`.
+    pub fn key_states(&self, rounds: usize) -> Result<Program, CipherError> {
+        self.check_rounds(rounds).map(|()| self.rounds.key_states(rounds))
+    }
+
+    /// From the ciphertext of `rounds` and the key to the plaintext.
+    pub fn decryption(&self, rounds: usize) -> Result<Program, CipherError> {
+        self.check_known()?;
         self.check_rounds(rounds)?;
-        let mut builder = Builder::default();
-        let (mut block, mut key) = (builder.inputs(self.block.len()), builder.inputs(self.notation.key_words));
-        let mut states = Vec::new();
-        for round in 0..rounds {
-            key = self.key_words(&mut builder, key, round);
-            block = self.round.emit(&mut builder, &[&block[..], &key].concat(), round);
-            if let Some(finish) = self.finish.as_ref().filter(|_| round + 1 == rounds) {
-                let key = self.key_words(&mut builder, key.clone(), rounds);
-                block = finish.emit(&mut builder, &[block, key].concat(), rounds);
-            }
-            states.extend(&block);
+        self.rounds.decryption(rounds).map_err(|bit| self.irreversible(bit))
+    }
+
+    /// From the ciphertext of `rounds` and the last one's key to the ciphertext of one round fewer.
+    /// A round's key is the key words that it reads.
+    pub fn last_round_undone(&self, rounds: usize) -> Result<Program, CipherError> {
+        self.check_known()?;
+        self.check_rounds(rounds)?;
+        if self.rounds.each.iter().any(|round| round.finish.is_some() || round.forward.1.is_some()) {
+            return Err(CipherError::Finished(self.name.clone()));
         }
-        Ok(builder.finish(&states))
+        let undoing = self.rounds.undoing(rounds - 1).map_err(|bit| self.irreversible(bit))?;
+        Ok(with_key_words(&undoing, self.notation(), &self.rounds.round_key()))
     }
 
-    /// From the key to the keys of these rounds, counted from 0. A round's key is the key words that it reads.
-    pub fn round_keys(&self, rounds: Range<usize>) -> Result<Program, CipherError> {
-        self.check_rounds(rounds.end)?;
-        let mut builder = Builder::default();
-        let (mut key, mut round_keys) = (builder.inputs(self.notation.key_words), Vec::new());
-        for round in 0..rounds.end {
-            key = self.key_words(&mut builder, key, round);
-            if rounds.contains(&round) {
-                round_keys.extend(self.round_key.iter().map(|&word| key[word]));
-            }
+    /// Bit-sliced: from each bit of a block, a key, and a difference in both, to each bit of the ciphertexts'
+    /// difference. All have their highest bit first.
+    pub(crate) fn sliced_difference(&self, rounds: usize) -> Result<Program, CipherError> {
+        self.check_known()?;
+        self.check_rounds(rounds)?;
+        let graph = self.rounds.difference(rounds);
+        if graph.nodes().iter().map(Node::cost).sum::<usize>() > MAX_SLICED_COST {
+            return Err(CipherError::TooLarge { cipher: self.name.clone(), rounds });
         }
-        Ok(builder.finish(&round_keys))
+        Ok(graph.sliced())
     }
 
-    /// From the ciphertext of `rounds.end` rounds and the key, to the block after `rounds.start`.
-    pub fn decryption(&self, rounds: Range<usize>) -> Result<Program, CipherError> {
-        let mut builder = Builder::default();
-        let (mut block, key) = (builder.inputs(self.block.len()), builder.inputs(self.notation.key_words));
-        let round_keys = builder.inline(&self.round_keys(rounds.clone())?, &key);
-        if let Some(finish) = &self.finish {
-            let key = (0..=rounds.end).fold(key, |key, round| self.key_words(&mut builder, key, round));
-            let inverse = finish.inverse().map_err(|word| self.irreversible(word))?;
-            block = inverse.emit(&mut builder, &[block, key].concat(), rounds.end);
-        }
-        let block = builder.inline(&self.undoing(rounds)?, &[block, round_keys].concat());
-        Ok(builder.finish(&block))
-    }
-
-    /// From the ciphertext of `rounds.end` rounds and the keys of just these, earliest first, to that of `rounds.start`.
-    pub fn decryption_by_round_keys(&self, rounds: Range<usize>) -> Result<Program, CipherError> {
-        if self.finish.is_some() { Err(CipherError::Finished(self.name.clone())) } else { self.undoing(rounds) }
-    }
-
-    fn undoing(&self, rounds: Range<usize>) -> Result<Program, CipherError> {
-        self.check_rounds(rounds.end)?;
-        let inverse = self.inverse.as_ref().map_err(|&word| self.irreversible(word))?;
-        let mut builder = Builder::default();
-        let mut block = builder.inputs(self.block.len());
-        let keys: Vec<_> = rounds.clone().map(|_| key_inputs(&mut builder, self.notation, &self.round_key)).collect();
-        for (round, key) in rounds.zip(keys).rev() {
-            block = inverse.emit(&mut builder, &[block, key].concat(), round);
-        }
-        Ok(builder.finish(&block))
-    }
-
-    fn irreversible(&self, word: usize) -> CipherError {
-        CipherError::Irreversible { cipher: self.name.clone(), word: self.block[word].clone() }
+    /// `bit` is counted from the block's highest.
+    fn irreversible(&self, bit: usize) -> CipherError {
+        let word = self.block.iter().flat_map(|(name, bits)| std::iter::repeat_n(name, *bits)).nth(bit);
+        let advice = match self.rounds.repeated_entry() {
+            Some(entry) => format!("is it meant that an S-box has {entry:#x} twice?"),
+            None => "if the round can be undone, write how under `inverse:`".into(),
+        };
+        CipherError::Irreversible { cipher: self.name.clone(), word: word.cloned().unwrap_or_default(), advice }
     }
 
     /// Of the key that one round reads.
     pub fn round_key_words(&self) -> usize {
-        self.round_key.len()
+        self.rounds.round_key().len()
     }
 
-    /// Counted from 0.
-    pub fn round(&self, round: usize) -> Step {
-        Step::new(&self.round, round, self.notation, &self.round_key)
-    }
-
-    /// What follows the last of so many rounds, if anything does.
-    pub fn finish(&self, rounds: usize) -> Option<Step> {
-        let key: Vec<usize> = (0..self.notation.key_words).collect();
-        self.finish.as_ref().map(|finish| Step::new(finish, rounds, self.notation, &key))
-    }
-
-    /// From the words of a pair to the values of a list of expressions over them.
-    pub(crate) fn input_words(&self, list: &str) -> Result<(Program, Vec<Definition>), CipherError> {
-        if list.len() > MAX_SOURCE_BYTES {
+    pub(crate) fn input_list(&self, text: &str) -> Result<InputList, CipherError> {
+        if text.len() > MAX_SOURCE_BYTES {
             return Err(CipherError::TooLong("the list of input words".into()));
         }
-        let block: Vec<&str> = self.block.iter().map(String::as_str).collect();
-        let (graph, definitions) =
-            Scope::input_words(&[list], &block, self.notation.bits).map_err(|fault| fault.render(list, "inputs"))?;
-        let mut builder = Builder::default();
-        let pair = builder.inputs(2 * block.len());
-        let words = graph.emit(&mut builder, &pair, 0);
-        Ok((builder.finish(&words), definitions))
-    }
-
-    /// The key words in `round`, from those in the round before.
-    fn key_words(&self, builder: &mut Builder, before: Vec<Value>, round: usize) -> Vec<Value> {
-        if round == 0 { before } else { self.schedule.emit(builder, &before, round - 1) }
+        language::input_list(&self.source, text)
     }
 }
 
-/// Key words, of which these are new inputs and the others zero.
-fn key_inputs(builder: &mut Builder, notation: Notation, words: &[usize]) -> Vec<Value> {
-    let mut key = vec![builder.constant(0); notation.key_words];
+/// `alpha = 8, beta = 3`
+fn assignments(parameters: &[(String, i128)]) -> String {
+    parameters.iter().map(|(name, value)| format!("{name} = {value}")).collect::<Vec<_>>().join(", ")
+}
+
+/// A program on a block, the key and perhaps more, of whose key only these words stay inputs. The others are zero.
+fn with_key_words(program: &Program, notation: Notation, words: &[usize]) -> Program {
+    let mut builder = Builder::default();
+    let block = builder.inputs(notation.block_words);
+    let mut key: Vec<Value> = vec![builder.constant(0); notation.key_words];
     words.iter().for_each(|&word| key[word] = builder.input());
-    key
+    let more = builder.inputs(program.inputs - block.len() - key.len());
+    let outputs = builder.inline(program, &[block, key, more].concat());
+    builder.finish(&outputs)
 }
 
 /// The name, and what a reader of results must know about a cipher that is not ours or not checked.
 impl std::fmt::Display for Cipher {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let note = match (self.is_built_in(), self.citations.is_empty()) {
-            (true, false) => "",
-            (true, true) => " (no published test vector)",
-            (false, false) => " (from a file)",
-            (false, true) => " (from a file, with no test vector)",
+        let added = self.built_in_source().and_then(|source| self.source.strip_prefix(&source));
+        let is_ours =
+            added.is_some_and(|added| added.lines().all(|line| line.is_empty() || line.starts_with("variant:")));
+        let is_published = self.vectors.iter().any(|vector| !vector.is_pinned);
+        let note = match (is_ours, is_published, self.vectors.is_empty()) {
+            (true, true, _) => "",
+            (true, false, _) => " (no published test vector)",
+            (false, true, _) => " (from a file)",
+            (false, false, true) => " (from a file, with no test vector)",
+            (false, false, false) => " (from a file, with a pinned vector and no published one)",
         };
-        write!(f, "{}{note}", self.name)
+        write!(f, "{}{note}", self.title())
     }
 }

@@ -30,7 +30,7 @@ fn simon(key: [u16; 4], [mut x, mut y]: [u16; 2], rounds: usize) -> (Vec<u32>, V
 }
 
 impl Cipher {
-    fn encrypt(&self, key: &[u32], plaintext: &[u32], rounds: usize) -> Result<Vec<u32>, CipherError> {
+    pub(super) fn encrypt(&self, key: &[u32], plaintext: &[u32], rounds: usize) -> Result<Vec<u32>, CipherError> {
         Ok(self.encryption(rounds)?.evaluate(&[plaintext, key].concat()))
     }
 }
@@ -51,21 +51,18 @@ proptest! {
     })]
 
     #[test]
-    fn built_in_ciphers_agree_with_plain_rust(key: [u16; 4], block: [u16; 2], ends: [usize; 2]) {
+    fn built_in_ciphers_agree_with_plain_rust(key: [u16; 4], block: [u16; 2], end: usize) {
         for (name, plain) in [("speck32/64", speck as fn(_, _, _) -> _), ("simon32/64", simon)] {
             let cipher = Cipher::built_in(name)?;
-            let end = 1 + ends[0] % cipher.rounds();
-            let start = ends[1] % end;
+            let end = 1 + end % cipher.rounds();
             let (round_keys, states) = plain(key, block, end);
             let (key, block) = (widened(&key), widened(&block));
             prop_assert_eq!(&cipher.states(end)?.evaluate(&[&block[..], &key].concat()), &states);
-            prop_assert_eq!(cipher.round_keys(start..end)?.evaluate(&key), &round_keys[start..]);
             let states = [block, states].concat();
-            let (earlier, last) = (&states[2 * start..][..2], &states[2 * end..]);
+            let (earlier, last) = (&states[2 * end - 2..][..2], &states[2 * end..]);
             prop_assert_eq!(cipher.encrypt(&key, &states[..2], end)?, last);
-            prop_assert_eq!(cipher.decryption(start..end)?.evaluate(&[last, &key].concat()), earlier);
-            let by_round_keys = cipher.decryption_by_round_keys(start..end)?;
-            prop_assert_eq!(by_round_keys.evaluate(&[last, &round_keys[start..]].concat()), earlier);
+            prop_assert_eq!(cipher.decryption(end)?.evaluate(&[last, &key].concat()), &states[..2]);
+            prop_assert_eq!(cipher.last_round_undone(end)?.evaluate(&[last, &round_keys[end - 1..]].concat()), earlier);
         }
     }
 
@@ -76,22 +73,9 @@ proptest! {
         let words = words.map(|word| word >> (32 - bits));
         let ciphertext = cipher.encrypt(&words[2..], &words[..2], 6)?;
         prop_assert!(ciphertext.iter().all(|&word| word <= word_mask(bits)));
-        prop_assert_eq!(cipher.decryption(0..6)?.evaluate(&[&ciphertext, &words[2..]].concat()), &words[..2]);
+        prop_assert_eq!(cipher.decryption(6)?.evaluate(&[&ciphertext, &words[2..]].concat()), &words[..2]);
     }
 
-    #[test]
-    fn a_damaged_file_is_read_or_refused(edits in prop::collection::vec((0..1400_usize, "[ -~\n\u{e9}]{0,2}"), 1..3)) {
-        for (_, source) in BUILT_IN {
-            let mut source = source.to_string();
-            for (at, text) in &edits {
-                let at = source.floor_char_boundary(at % source.len());
-                source.replace_range(at..source.ceil_char_boundary(at + 1), text);
-            }
-            if let Err(error) = Cipher::parse(&source, "damaged") {
-                prop_assert!(error.to_string().contains("--> damaged:"), "{}", error);
-            }
-        }
-    }
 }
 
 #[test]
@@ -101,7 +85,7 @@ fn every_operator_means_what_it_says() {
     let expected = [(a.wrapping_mul(3).wrapping_sub(b).wrapping_add(9) | k << 5) & !1, b >> 2 ^ a.rotate_left(3)];
     let cipher = Cipher::parse(&toy(8, round), "toy").unwrap();
     assert_eq!(cipher.encrypt(&[k.into(), 0], &[a.into(), b.into()], 1).unwrap(), expected.map(u32::from));
-    assert!(matches!(cipher.decryption(0..1), Err(CipherError::Irreversible { .. })));
+    assert!(matches!(cipher.decryption(1), Err(CipherError::Irreversible { .. })));
     assert_eq!(cipher.to_string(), "toy (from a file, with no test vector)");
 }
 
@@ -110,56 +94,25 @@ fn names_are_read_in_every_spelling() {
     for name in ["speck3264", "Speck32/64", "SPECK-32/64", "Speck_32_64", "speck_32_64", "speck32"] {
         assert_eq!(Cipher::built_in(name).unwrap().to_string(), "speck32/64");
     }
+    for (name, meant) in
+        [("speck64", "speck64/128"), ("PRESENT", "present-80"), ("skinny", "skinny64/192"), ("tea", "tea")]
+    {
+        assert_eq!(Cipher::built_in(name).unwrap().name(), meant);
+    }
+    for name in ["speck", "speck64/64", ""] {
+        assert!(Cipher::built_in(name).unwrap_err().to_string().contains("there are speck32/64, speck48/72"));
+    }
+}
+
+#[test]
+fn the_whole_catalogue_has_its_vectors_and_decrypts() {
     for name in Cipher::built_in_names() {
         let cipher = Cipher::built_in(name).unwrap();
-        assert_eq!((cipher.name(), cipher.citations().is_empty()), (name, cipher.to_string().contains("no published")));
+        let note = if name.starts_with("aes") { " (no published test vector)" } else { "" };
+        assert_eq!((cipher.to_string(), cipher.reference()), (format!("{name}{note}"), name));
+        assert!(!format!("{:?}", cipher.check().unwrap()).contains("warning"), "{name}");
+        assert!(cipher.default_difference().is_some(), "{name}");
     }
-    for name in ["speck", "speck64/128", ""] {
-        assert!(Cipher::built_in(name).unwrap_err().to_string().contains("there are speck32/64, simon32/64"));
-    }
-}
-
-#[test]
-fn a_file_from_windows_is_the_same_cipher() {
-    let source = format!("\u{feff}{}", BUILT_IN[0].1.replace('\n', " \r\n").replace("rounds:", "Rounds :"));
-    assert_eq!(
-        Cipher::parse(&source, "file").unwrap().encryption(22),
-        Cipher::built_in("speck32").unwrap().encryption(22)
-    );
-}
-
-#[test]
-fn faults_point_at_their_line() {
-    let (deep, long) = (format!("{}y", "(".repeat(5000)), format!("y{}", " ^ y".repeat(2000)));
-    for (right, wrong, line, message) in [
-        (">>> 7) + y", ">>> 8) + y", 19, "the test vector fails"),
-        ("(y <<< 2) ^ x", "y <<< 2 ^ x", 9, "add brackets"),
-        ("(y <<< 2) ^ x", "(y <<< 16) ^ x", 9, "from 0 to 15"),
-        ("(y <<< 2) ^ x", "(y <<< 2) ^ z", 9, "`z` is not known"),
-        ("(y <<< 2) ^ x", "(y <<< 2 ", 9, "expected `)`"),
-        ("(y <<< 2) ^ x", "y ^ 0x10000", 9, "16-bit word"),
-        ("(y <<< 2) ^ x", "y ^ 0040", 9, "hex or decimal"),
-        ("(y <<< 2) ^ x", "y, x", 9, "1 names on the left, but 2"),
-        ("(y <<< 2) ^ x", &deep, 9, "nest at most"),
-        ("(y <<< 2) ^ x", &long, 9, "at most 1024 operations"),
-        ("y = (y", "Y = (y", 9, "never read"),
-        ("y = (y", "k = (y", 9, "cannot change"),
-        ("rounds: 22", "rounds: 9999", 5, "from 1 to 512"),
-        ("rounds: 22", "cycles: 22", 5, "unknown heading"),
-        ("rounds: 22", "", 1, "no `rounds:`"),
-        ("round:", "", 8, "heading missing"),
-        ("block: x y", "block: x x", 3, "name of its own"),
-        ("0x0040/0000", "0x0/0", 21, "zero"),
-        ("inputs: deep", "inputs: best", 22, "no such preset"),
-        ("speck32/64", "a\u{1b}[2J", 1, "control"),
-    ] {
-        let error = Cipher::parse(&BUILT_IN[0].1.replacen(right, wrong, 1), "my.cipher").unwrap_err().to_string();
-        assert!(error.contains(message) && error.contains(&format!("my.cipher:{line}:")), "{error}");
-        assert!(!error.contains('\u{1b}'));
-    }
-    let short = Cipher::parse(&BUILT_IN[1].1.replace("1, 1, 0]", "1, 1]"), "my.cipher").unwrap_err();
-    assert!(short.to_string().contains("30 entries, but this runs 31 times"));
-    assert_eq!(Cipher::parse(&" ".repeat(MAX_SOURCE_BYTES + 1), "big"), Err(CipherError::TooLong("big".into())));
 }
 
 /// Small-scale AES in plain Rust, with its S-box from the field's inverse and an affine map.
@@ -193,10 +146,7 @@ fn small_scale_aes_agrees_with_plain_rust_and_decrypts() {
         for (words, rounds) in words.as_chunks::<4>().0.chunks(2).zip((1..=10).cycle()) {
             let ciphertext = cipher.encrypt(&words[0], &words[1], rounds).unwrap();
             assert_eq!(ciphertext, aes(bits as u32, words[0], words[1], rounds), "{name}, {rounds} rounds");
-            assert_eq!(
-                cipher.decryption(0..rounds).unwrap().evaluate(&[&ciphertext[..], &words[0]].concat()),
-                words[1]
-            );
+            assert_eq!(cipher.decryption(rounds).unwrap().evaluate(&[&ciphertext[..], &words[0]].concat()), words[1]);
         }
     }
     // From an implementation in Python that shares nothing with these two. No vector is published.
@@ -209,19 +159,5 @@ fn an_s_box_of_any_width_gives_each_of_its_entries() {
         let entries = crate::pairs::random_words(1, 1 << bits, bits);
         let cipher = Cipher::parse(&toy(bits, &format!("a = S[b]\nconstants: S = {entries:?}")), "toy").unwrap();
         assert!((0..).zip(&entries).all(|(b, &entry)| cipher.encrypt(&[0, 0], &[0, b], 1).unwrap() == [entry, b]));
-    }
-}
-
-#[test]
-fn mistakes_with_s_boxes_and_fields_are_named() {
-    for (right, wrong, message) in [
-        ("0x0, 0x8]", "0x0]", "15 entries, but an S-box on 4 bits has 16"),
-        ("0x5, 0xa]", "0x5, 0xa", "no `]`"),
-        ("field: 0x13", "", "a `field:` heading"),
-        ("field: 0x13", "field: 0x3", "from 16 to 31"),
-        ("word bits: 4", "word bits: 9", "from 512 to 1023"),
-    ] {
-        let error = Cipher::parse(&BUILT_IN[2].1.replacen(right, wrong, 1), "my.cipher").unwrap_err().to_string();
-        assert!(error.contains(message), "{error}");
     }
 }

@@ -43,7 +43,7 @@ pub struct KeyAverage {
 impl KeyAverage {
     pub const MAX_KEYS: u64 = 1 << MAX_KEY_BITS;
 
-    /// For pairs after `rounds`, from a distinguisher for the round before.
+    /// For pairs after `rounds`, with both blocks under one key, from a distinguisher for the round before.
     pub fn new(
         inner: Rc<dyn Distinguisher>,
         cipher: &Cipher,
@@ -51,7 +51,7 @@ impl KeyAverage {
         keys: Keys,
     ) -> Result<Self, KeyAverageError> {
         let (notation, key_words) = (cipher.notation(), cipher.round_key_words());
-        let decryption = cipher.decryption_by_round_keys(rounds - 1..rounds)?;
+        let decryption = cipher.last_round_undone(rounds)?;
         let mut builder = Builder::default();
         let (pair, key) = (builder.inputs(2 * notation.block_words), builder.inputs(key_words));
         let blocks =

@@ -2,6 +2,7 @@
 
 use super::cover::{Product, cover, products, rows_where};
 use crate::model::Model;
+use crate::network::Family;
 use crate::pairs::{InputWords, Pairs, random_words};
 use rayon::prelude::*;
 use std::collections::{BTreeMap, BTreeSet};
@@ -29,8 +30,12 @@ pub struct FirstLayer {
 }
 
 impl FirstLayer {
-    pub fn of(Model { setting, network, .. }: &Model) -> Self {
+    /// None for DBitNet, whose first layer reads two bits, and for words that are held in limbs.
+    pub fn of(Model { setting, network, .. }: &Model) -> Option<Self> {
         let (inputs, notation) = (setting.inputs(), setting.notation());
+        if network.architecture().shape.family != Family::Gohr || notation.limbs > 1 {
+            return None;
+        }
         let pairs = Pairs { len: PAIRS, words: random_words(0, 2 * notation.block_words * PAIRS, notation.bits) };
         let by_position = |words: &InputWords| {
             let columns = words.of(&pairs);
@@ -82,7 +87,7 @@ impl FirstLayer {
                 needs_only_preferred: function_of((0..rows.len()).map(|row| (named(row), fires[row]))).is_some(),
             }
         };
-        Self { filters: biases.par_iter().enumerate().map(filter).collect(), preferred }
+        Some(Self { filters: biases.par_iter().enumerate().map(filter).collect(), preferred })
     }
 }
 

@@ -2,6 +2,7 @@
 
 use super::{Attributions, BANDS, Filter, FirstLayer, Method, bits_of};
 use crate::distinguisher::score;
+use crate::model::Model;
 use crate::modt::{MaskedTable, Modt};
 use crate::network::cpu::Probe;
 use crate::pairs::{InputWords, Pairs, Setting};
@@ -26,13 +27,16 @@ fn legend(inputs: &InputWords) -> Option<Part> {
 }
 
 impl FirstLayer {
-    pub fn part(&self, title: &str) -> Part {
+    pub fn part(model: &Model, title: &str) -> Part {
+        let Some(layer) = Self::of(model) else {
+            return Part::note(format!("{title}: only Gohr's network on words of up to 32 bits has formulas."));
+        };
         let row = |(Filter { formula, fires, right, .. }, number): (&Filter, usize)| {
             [number.into(), Cell::Number(*fires, 3), Cell::Number(*right, 3), formula.as_str().into()]
         };
-        let live = self.filters.iter().zip(1..).filter(|(filter, _)| filter.fires > 0.0);
+        let live = layer.filters.iter().zip(1..).filter(|(filter, _)| filter.fires > 0.0);
         let columns = ["filter", "fires on", "formula is right on", "formula"];
-        Part::table(format!("{title}: {}", self.summary()), columns, live.map(row))
+        Part::table(format!("{title}: {}", layer.summary()), columns, live.map(row))
     }
 
     fn summary(&self) -> String {

@@ -126,7 +126,7 @@ fn filters_are_written_in_the_paper_s_words() {
         values[stem.beta()][filter] = weights[4];
     }
     let (network, origin) = (Network::new(architecture, values).unwrap(), Origin::Imported { sha256: String::new() });
-    let found = FirstLayer::of(&Model { setting, network, origin, test: None });
+    let found = FirstLayer::of(&Model { setting, network, origin, test: None }).unwrap();
     assert_eq!(found.preferred, ["dL", "dV", "V0", "V1"]);
     assert_eq!(
         Vec::from_iter(found.filters.iter().map(|filter| &filter.formula[..])),

@@ -63,9 +63,10 @@ struct Header {
 impl Header {
     fn with_values(self, values: Vec<f32>) -> Result<Model, ModelError> {
         let Self { setting, architecture, origin, test } = self;
-        let (reads, given) = ([architecture.words, architecture.positions], setting.inputs());
-        if reads != [given.count(), given.bits()] {
-            return Err(ModelError::Misfit { network: reads, setting: [given.count(), given.bits()] });
+        let (reads, given) = ([architecture.words, architecture.positions], setting.inputs().notation());
+        let given = [given.block_words / given.limbs, given.word_bits()];
+        if reads != given {
+            return Err(ModelError::Misfit { network: reads, setting: given });
         }
         Ok(Model { setting, network: Network::new(architecture, values)?, origin, test })
     }

@@ -57,6 +57,9 @@ impl Packed {
     /// What the rounding did to the model that was packed, in a sentence.
     pub async fn cost(&self, original: &Model, device: &Device) -> Result<String, LinkError> {
         let (rounded, setting) = (self.unpack()?, &original.setting);
+        if setting.cipher().check_known().is_err() {
+            return Ok("What rounding costs is not measured, since the model's pairs came from files.".into());
+        }
         let [before, after] = [original, &rounded].map(|model| device.distinguisher(&model.network, setting.inputs()));
         let (before, after) = (before?, after?);
         let samples = COST_MULTIPLICATIONS / original.network.architecture().layout().multiplications() as u64;

@@ -54,5 +54,5 @@ impl Mask {
 
 /// In which a mask is a block.
 pub(super) fn notation(inputs: &InputWords) -> Notation {
-    Notation { bits: inputs.bits(), block_words: inputs.count(), key_words: 0 }
+    Notation { limbs: 1, ..inputs.notation() }
 }

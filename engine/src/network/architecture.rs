@@ -1,11 +1,45 @@
 //! The shape of a network, as data.
 
-use super::{Layer, Layout};
+use super::{Form, Layer, Layout};
 use crate::pairs::InputWords;
 use serde::{Deserialize, Serialize};
 use std::ops::RangeInclusive;
 
 const MAX_VALUES: usize = 1 << 24;
+/// DBitNet halves its reach until fewer bits than this are left, and adds so many filters each time.
+const DBITNET_LEAST_BITS: usize = 8;
+const DBITNET_GROWTH: usize = 16;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Family {
+    /// Residual blocks along the bits of the words, which are the channels (CRYPTO 2019).
+    #[default]
+    Gohr,
+    /// All bits in one row, compared first with far ones and then with ever nearer ones (Bellini, Gerault, Hambitzer
+    /// and Rossi, ToSC 2023). Of a shape it takes only the first filters and the head.
+    Dbitnet,
+}
+
+impl Family {
+    /// In place of the cipher's default. DBitNet's work grows with every bit that it reads.
+    pub fn usual_inputs(self) -> Option<String> {
+        (self == Self::Dbitnet).then(|| "raw".into())
+    }
+
+    pub fn name(self) -> &'static str {
+        ["gohr", "dbitnet"][self as usize]
+    }
+}
+
+impl std::str::FromStr for Family {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let found = [Self::Gohr, Self::Dbitnet].into_iter().find(|it| it.name().eq_ignore_ascii_case(text.trim()));
+        found.ok_or("write gohr or dbitnet")
+    }
+}
 
 /// What a convolution reads beyond the ends of a word.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -47,6 +81,8 @@ impl Activation {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Shape {
+    #[serde(skip_serializing_if = "is_default")]
+    pub family: Family,
     /// Residual blocks, of two convolutions each.
     pub depth: usize,
     pub filters: usize,
@@ -57,7 +93,7 @@ pub struct Shape {
     /// Widths of the dense layers.
     pub head: Vec<usize>,
     /// Of the first layer.
-    #[serde(skip_serializing_if = "is_relu")]
+    #[serde(skip_serializing_if = "is_default")]
     pub stem: Activation,
     /// That the network reads at once, and gives one verdict on. With more than one, they are the rows of a grid,
     /// and a block's convolutions are 3 by 3.
@@ -65,8 +101,8 @@ pub struct Shape {
     pub pairs: usize,
 }
 
-fn is_relu(activation: &Activation) -> bool {
-    *activation == Activation::Relu
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
 }
 
 fn is_one(pairs: &usize) -> bool {
@@ -75,8 +111,16 @@ fn is_one(pairs: &usize) -> bool {
 
 impl Default for Shape {
     fn default() -> Self {
+        Self::of(Family::Gohr)
+    }
+}
+
+impl Shape {
+    /// As it was published.
+    pub fn of(family: Family) -> Self {
         let (padding, stem) = (Padding::Zero, Activation::Relu);
-        Self { depth: 1, filters: 32, kernel: 3, dilation: 1, padding, head: vec![64, 64], stem, pairs: 1 }
+        let head = if family == Family::Gohr { vec![64, 64] } else { vec![256, 256, 64] };
+        Self { family, depth: 1, filters: 32, kernel: 3, dilation: 1, padding, head, stem, pairs: 1 }
     }
 }
 
@@ -100,6 +144,8 @@ pub enum ArchitectureError {
     EvenKernel(usize),
     #[error("a network on several pairs has kernel 3 and dilation 1")]
     Grid,
+    #[error("DBitNet's input decides its layers, so of a shape it takes only filters and head, and at least 8 bits")]
+    Dbitnet,
     #[error("batch norm's epsilon is {0}, but must be above 0 and at most 1")]
     Epsilon(f32),
     #[error("the network has {0} weights or more, and the limit is {MAX_VALUES}; use fewer filters or a narrower head")]
@@ -112,7 +158,8 @@ pub enum ArchitectureError {
 
 impl Architecture {
     pub fn new(shape: Shape, inputs: &InputWords) -> Result<Self, ArchitectureError> {
-        let architecture = Self { positions: inputs.bits(), words: inputs.count(), shape, epsilon: 1e-3 };
+        let (words, positions) = (inputs.count() / inputs.notation().limbs, inputs.notation().word_bits());
+        let architecture = Self { positions, words, shape, epsilon: 1e-3 };
         architecture.validate()?;
         Ok(architecture)
     }
@@ -121,7 +168,7 @@ impl Architecture {
         let Shape { depth, filters, kernel, dilation, ref head, pairs, .. } = self.shape;
         let sizes = [
             ("the width of an input word", self.positions, 1..=64),
-            ("the number of input words", self.words, 1..=64),
+            ("the number of input bits", self.words.saturating_mul(self.positions), 1..=4096),
             ("depth", depth, 0..=64),
             ("filters", filters, 1..=512),
             ("kernel", kernel, 1..=31),
@@ -139,8 +186,15 @@ impl Architecture {
         if pairs > 1 && (kernel, dilation) != (3, 1) {
             return Err(ArchitectureError::Grid);
         }
+        let plain = Shape { filters, head: head.clone(), ..Shape::of(Family::Dbitnet) };
+        if self.shape.family == Family::Dbitnet
+            && (self.shape != plain || self.words * self.positions < DBITNET_LEAST_BITS)
+        {
+            return Err(ArchitectureError::Dbitnet);
+        }
         // Before the layout, whose sums could overflow where a usize has 32 bits.
         let first_dense = (pairs * self.positions * filters) as u64 * head[0] as u64;
+        let first_dense = if self.shape.family == Family::Gohr { first_dense } else { 0 };
         if first_dense > MAX_VALUES as u64 {
             return Err(ArchitectureError::TooLarge(first_dense));
         }
@@ -154,26 +208,38 @@ impl Architecture {
     }
 
     pub fn layout(&self) -> Layout {
-        let Shape { depth, filters, kernel, dilation, padding, ref head, stem, pairs } = self.shape;
-        let (grid, taps) = (pairs * self.positions, if pairs > 1 { kernel * kernel } else { kernel });
-        let mut layers: Vec<Layer> = Vec::new();
-        let mut push = |positions: usize, inputs, outputs, taps, skip| {
-            let start = layers.last().map_or(0, |layer| layer.variance().end);
-            let (width, activation) = (positions.min(self.positions), if start == 0 { stem } else { Activation::Relu });
-            layers.push(Layer { positions, width, inputs, outputs, taps, dilation, padding, activation, skip, start });
-        };
-        push(grid, self.words, filters, 1, None);
-        for block in 0..depth {
-            push(grid, filters, filters, taps, None);
-            push(grid, filters, filters, taps, Some(2 * block));
+        self.layout_in(1)
+    }
+
+    /// With every number of channels rounded up to a multiple of `unit`.
+    pub(super) fn layout_in(&self, unit: usize) -> Layout {
+        let Shape { family, depth, filters, kernel, dilation, padding, ref head, stem, pairs } = self.shape;
+        let (mut layout, wide) = (Layout::default(), |channels: usize| channels.next_multiple_of(unit));
+        if family == Family::Gohr {
+            let (grid, taps) = (pairs * self.positions, if pairs > 1 { kernel * kernel } else { kernel });
+            let each =
+                Layer { width: self.positions, dilation, padding, ..Layer::new(grid, wide(filters), wide(filters)) };
+            layout.push(Layer { inputs: wide(self.words), activation: stem, ..each });
+            for block in 0..depth {
+                layout.push(Layer { taps, lead: kernel / 2, ..each });
+                layout.push(Layer { taps, lead: kernel / 2, skip: Some(2 * block), ..each });
+            }
+        } else {
+            let (mut size, mut inputs, mut outputs) = (self.words * self.positions, wide(1), wide(filters));
+            let mut sources = size;
+            while size >= DBITNET_LEAST_BITS {
+                let dilation = size / 2 - 1;
+                let each = Layer { taps: 2, ..Layer::new(sources - dilation, outputs, outputs) };
+                layout.push(Layer { sources, inputs, dilation, form: Form::NormLast, ..each });
+                layout.push(Layer { lead: 1, form: Form::NormLastWithInput, ..each });
+                (size, sources, inputs, outputs) = (size / 2, each.positions, outputs, outputs + DBITNET_GROWTH);
+            }
         }
-        let mut inputs = grid * filters;
         for &width in head {
-            push(1, inputs, width, 1, None);
-            inputs = width;
+            let top = layout.layers[layout.layers.len() - 1];
+            layout.push(Layer::new(1, top.positions * top.outputs, wide(width)));
         }
-        let start = layers.last().map_or(0, |layer| layer.variance().end);
-        Layout { layers, output_kernel: start..start + inputs, output_bias: start + inputs, len: start + inputs + 1 }
+        layout
     }
 }
 
@@ -183,9 +249,13 @@ impl std::fmt::Display for Architecture {
         let Self {
             positions,
             words,
-            shape: Shape { depth, filters, kernel, dilation, padding, head, stem, pairs },
+            shape: Shape { family, depth, filters, kernel, dilation, padding, head, stem, pairs },
             ..
         } = self;
+        let head = head.iter().map(usize::to_string).collect::<Vec<_>>().join(",");
+        if *family == Family::Dbitnet {
+            return write!(f, "DBitNet on {} bits, {filters} filters at first, head {head}", words * positions);
+        }
         if *pairs > 1 {
             write!(f, "{pairs} pairs of ")?;
         }
@@ -200,7 +270,7 @@ impl std::fmt::Display for Architecture {
         if *stem == Activation::Heaviside {
             f.write_str(", Heaviside stem")?;
         }
-        write!(f, ", head {}", head.iter().map(usize::to_string).collect::<Vec<_>>().join(","))
+        write!(f, ", head {head}")
     }
 }
 
@@ -222,8 +292,18 @@ mod tests {
     }
 
     #[test]
+    fn dbitnet_has_its_published_layers_and_size() {
+        let layout = Architecture { shape: Shape::of(Family::Dbitnet), ..gohr(1) }.layout();
+        let far = layout.layers.iter().filter(|layer| layer.form == Form::NormLast);
+        let far: Vec<_> = far.map(|layer| (layer.dilation, layer.positions, layer.outputs)).collect();
+        assert_eq!(far, [(31, 33, 32), (15, 18, 48), (7, 11, 64), (3, 8, 80)]);
+        // With the dense layers' biases, which batch norm cancels.
+        assert_eq!(layout.len + 256 + 256 + 64, 298_113);
+    }
+
+    #[test]
     fn tensors_tile_the_buffer() {
-        let layout = gohr(2).layout();
+        let layout = Architecture { shape: Shape::of(Family::Dbitnet), ..gohr(1) }.layout();
         let end = layout.tensors().iter().fold(0, |end, tensor| {
             assert_eq!((tensor.range.start, tensor.range.len()), (end, tensor.shape.iter().product()));
             tensor.range.end

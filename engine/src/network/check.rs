@@ -1,6 +1,6 @@
 //! Compares a device with Burn's autodiff on the CPU: logits, every gradient, and ten optimiser steps.
 
-use super::{Layout, Learner, Network, State, Step, reference};
+use super::{Layout, Learner, Network, Role, State, Step, reference};
 use crate::device::Device;
 use crate::pairs::{Purpose, uniform};
 use crate::training::{Plan, Stage, TrainingError};
@@ -8,9 +8,11 @@ use crate::training::{Plan, Stage, TrainingError};
 const STEPS: u64 = 10;
 /// Fills no tile evenly.
 const PAIRS: usize = 1013;
+/// A gradient below this is none.
+const ROUNDING: f32 = 1e-7;
 
 /// Names with recipes. No batch fills a tile evenly.
-pub const CASES: [(&str, &str); 4] = [
+pub const CASES: [(&str, &str); 5] = [
     ("default", "batch = 203"),
     (
         "Gohr's, two blocks",
@@ -24,6 +26,7 @@ pub const CASES: [(&str, &str); 4] = [
         "64 filters, dilated, soft labels",
         "batch = 59\nteacher = 'table'\nfocus = 3\nshape = { filters = 64, dilation = 3, head = [128, 32] }",
     ),
+    ("DBitNet", "batch = 43\nshape.family = 'dbitnet'"),
 ];
 
 /// Each is the length of a difference over the length of the reference's value.
@@ -70,8 +73,8 @@ pub async fn compare(device: &Device, recipe: &str) -> Result<Errors, TrainingEr
     let expected = Trace::of(reference::learner(&burn, &lesson, State::from(&network)), &plan, &network).await?;
     Ok(Errors {
         logits: error(&logits, &expected_logits),
-        gradients: worst_tensor(&layout, &found.gradients, &expected.gradients),
-        steps: worst_tensor(&layout, &found.changes, &expected.changes),
+        gradients: worst_tensor(&layout, &found.gradients, &expected.gradients, &expected.gradients),
+        steps: worst_tensor(&layout, &found.changes, &expected.changes, &expected.gradients),
         losses: error(&found.losses, &expected.losses),
     })
 }
@@ -113,9 +116,14 @@ impl Trace {
     }
 }
 
-fn worst_tensor(layout: &Layout, found: &[f32], expected: &[f32]) -> f64 {
-    let tensors = layout.tensors().into_iter();
-    tensors.map(|tensor| error(&found[tensor.range.clone()], &expected[tensor.range])).fold(0.0, f64::max)
+/// Batch norm cancels a shift that no ReLU cuts, so its gradient is rounding alone, and Adam follows that. Those are left out.
+fn worst_tensor(layout: &Layout, found: &[f32], expected: &[f32], gradients: &[f32]) -> f64 {
+    let errors = layout.tensors().into_iter().map(|tensor| {
+        let kept = tensor.range.filter(|&at| tensor.role != Role::Affine || gradients[at].abs() > ROUNDING);
+        let (found, expected): (Vec<_>, Vec<_>) = kept.map(|at| (found[at], expected[at])).unzip();
+        error(&found, &expected)
+    });
+    errors.fold(0.0, f64::max)
 }
 
 /// Infinite where the lengths differ or a value is not a number.
@@ -132,7 +140,13 @@ mod tests {
     use crate::network::cpu::Cpu;
 
     /// Widths that fill no line or tile, a kernel that reaches past both ends, no blocks, and passes of several groups.
-    const ODD_CASES: [(&str, &str); 10] = [
+    const ODD_CASES: [(&str, &str); 13] = [
+        ("words of 48 bits", "batch = 21\nsetting = { cipher = 'speck96/96', inputs = 'raw' }\nshape.filters = 8"),
+        ("48 words", "batch = 13\nsetting = { cipher = 'chacha', rounds = 2 }\nshape = { filters = 8, head = [8] }"),
+        (
+            "DBitNet on 96 bits, with odd widths",
+            "batch = 27\nsetting.cipher = 'simon48/96'\nshape = { family = 'dbitnet', filters = 5, head = [9] }",
+        ),
         ("Heaviside stem", "batch = 47\nsetting.inputs = 'raw'\nshape = { stem = 'heaviside', filters = 20 }"),
         (
             "five pairs",

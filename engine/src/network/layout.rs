@@ -3,17 +3,33 @@
 use super::{Activation, Padding};
 use std::ops::Range;
 
-/// A convolution, batch norm, ReLU and perhaps a residual add. Activations are `[sample][position][channel]`,
-/// so a dense layer is one of these with one position. There is no bias: batch norm would cancel it.
+/// What follows a layer's convolution.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Form {
+    /// Batch norm, the activation, and perhaps a residual add. There is no bias: batch norm would cancel it.
+    NormFirst,
+    /// A bias, ReLU, and batch norm. As a first layer it reads bits as -1 and 1.
+    NormLast,
+    /// The same, with the layer's own input added before batch norm.
+    NormLastWithInput,
+}
+
+/// A convolution and what follows it. Activations are `[sample][position][channel]`, so a dense layer is one of
+/// these with one position.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Layer {
     pub positions: usize,
+    /// Positions of its input.
+    pub sources: usize,
     /// Positions in a row. Where there are several rows, the taps are three in each of three.
     pub width: usize,
     pub inputs: usize,
     pub outputs: usize,
     pub taps: usize,
+    /// Taps of a row that read positions before the output's own.
+    pub lead: usize,
     pub dilation: usize,
+    pub form: Form,
     pub padding: Padding,
     pub activation: Activation,
     /// The layer whose result is added after the ReLU.
@@ -23,6 +39,40 @@ pub struct Layer {
 }
 
 impl Layer {
+    /// With one tap.
+    pub(super) fn new(positions: usize, inputs: usize, outputs: usize) -> Self {
+        let (sources, width, form, padding) = (positions, positions, Form::NormFirst, Padding::Zero);
+        let (taps, lead, dilation, activation) = (1, 0, 1, Activation::Relu);
+        Self {
+            positions,
+            sources,
+            width,
+            inputs,
+            outputs,
+            taps,
+            lead,
+            dilation,
+            form,
+            padding,
+            activation,
+            skip: None,
+            start: 0,
+        }
+    }
+
+    pub fn has_norm_last(&self) -> bool {
+        self.form != Form::NormFirst
+    }
+
+    pub fn adds_input(&self) -> bool {
+        self.form == Form::NormLastWithInput
+    }
+
+    /// What a first layer reads for a bit that is 0. For a 1 it reads 1.
+    pub fn zero_bit(&self) -> f32 {
+        if self.has_norm_last() { -1.0 } else { 0.0 }
+    }
+
     pub fn is_grid(&self) -> bool {
         self.width < self.positions
     }
@@ -34,15 +84,17 @@ impl Layer {
 
     /// The same, so many taps further along its row.
     pub fn source_beside(&self, position: usize, tap: usize, further: usize) -> Option<usize> {
-        let (mut row, mut tap, mut taps) = (position / self.width, tap, self.taps);
-        if self.is_grid() && taps > 1 {
+        let (mut row, mut tap) = (position / self.width, tap);
+        if self.is_grid() && self.taps > 1 {
             row = (row + tap / 3).checked_sub(1).filter(|row| row * self.width < self.positions)?;
-            (tap, taps) = (tap % 3, 3);
+            tap %= 3;
         }
         let column =
-            (position % self.width + (tap + further) * self.dilation) as isize - (taps / 2 * self.dilation) as isize;
+            (position % self.width + (tap + further) * self.dilation) as isize - (self.lead * self.dilation) as isize;
         let column = match self.padding {
-            Padding::Zero => usize::try_from(column).ok().filter(|&column| column < self.width)?,
+            Padding::Zero => {
+                usize::try_from(column).ok().filter(|&column| column < self.width + self.sources - self.positions)?
+            }
             Padding::Circular => column.rem_euclid(self.width as isize) as usize,
         };
         Some(row * self.width + column)
@@ -69,6 +121,12 @@ impl Layer {
         self.per_channel(3)
     }
 
+    /// Empty where batch norm comes first. It is the layer's last tensor.
+    pub fn bias(&self) -> Range<usize> {
+        let all = self.per_channel(4);
+        if self.has_norm_last() { all } else { all.start..all.start }
+    }
+
     fn per_channel(&self, index: usize) -> Range<usize> {
         let start = self.kernel().end + index * self.outputs;
         start..start + self.outputs
@@ -76,7 +134,7 @@ impl Layer {
 }
 
 /// The layers in order (stem, blocks, head), and the linear output that follows them.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Layout {
     pub layers: Vec<Layer>,
     pub output_kernel: Range<usize>,
@@ -106,6 +164,14 @@ pub struct Tensor {
 }
 
 impl Layout {
+    /// After the other layers, and before the output.
+    pub(super) fn push(&mut self, layer: Layer) {
+        let layer = Layer { start: self.output_kernel.start, ..layer };
+        self.output_kernel = layer.bias().end..layer.bias().end + layer.outputs;
+        (self.output_bias, self.len) = (self.output_kernel.end, self.output_kernel.end + 1);
+        self.layers.push(layer);
+    }
+
     /// They cover the flat buffer, in order.
     pub fn tensors(&self) -> Vec<Tensor> {
         let mut tensors = Vec::new();
@@ -118,6 +184,9 @@ impl Layout {
             push("beta", vec![layer.outputs], Role::Affine, layer.beta());
             push("mean", vec![layer.outputs], Role::Statistic, layer.mean());
             push("variance", vec![layer.outputs], Role::Statistic, layer.variance());
+            if layer.has_norm_last() {
+                push("bias", vec![layer.outputs], Role::Affine, layer.bias());
+            }
         }
         let (range, bias) = (self.output_kernel.clone(), self.output_bias..self.len);
         tensors.push(Tensor {

@@ -1,4 +1,4 @@
-//! Gohr's residual network: its shape and weights, and the paths that run it.
+//! Gohr's residual network and DBitNet: their shapes and weights, and the paths that run them.
 
 mod architecture;
 #[cfg(feature = "native")]
@@ -14,7 +14,7 @@ pub mod rules;
 pub mod team;
 mod weights;
 
-pub use architecture::{Activation, Architecture, ArchitectureError, Padding, Shape};
-pub use layout::{Layer, Layout, Role, Tensor};
+pub use architecture::{Activation, Architecture, ArchitectureError, Family, Padding, Shape};
+pub use layout::{Form, Layer, Layout, Role, Tensor};
 pub use learner::{Learner, Lesson, Loss, State, Step, Update};
 pub use weights::Network;

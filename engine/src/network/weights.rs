@@ -55,14 +55,23 @@ impl Network {
         &self.values
     }
 
-    /// A layer's kernel and a bias, with batch norm's running statistics folded in, for inference.
-    pub fn folded(&self, layer: &Layer) -> (Vec<f32>, Vec<f32>) {
+    /// Batch norm at inference: each channel's scale and shift.
+    pub fn norm(&self, layer: &Layer) -> [Vec<f32>; 2] {
         let [gamma, beta, mean, variance] =
             [layer.gamma(), layer.beta(), layer.mean(), layer.variance()].map(|range| &self.values[range]);
         let scales: Vec<f32> = (0..layer.outputs)
             .map(|c| gamma[c] * rules::inverse_deviation(variance[c], self.architecture.epsilon))
             .collect();
-        let kernel = self.values[layer.kernel()].iter().zip(scales.iter().cycle()).map(|(w, scale)| w * scale);
-        (kernel.collect(), (0..layer.outputs).map(|c| beta[c] - mean[c] * scales[c]).collect())
+        let shifts = (0..layer.outputs).map(|c| beta[c] - mean[c] * scales[c]).collect();
+        [scales, shifts]
+    }
+
+    /// A layer's kernel and a bias, for inference. Batch norm is folded in where it comes first.
+    pub fn folded(&self, layer: &Layer) -> (Vec<f32>, Vec<f32>) {
+        let (kernel, [scales, shifts]) = (&self.values[layer.kernel()], self.norm(layer));
+        if layer.has_norm_last() {
+            return (kernel.into(), self.values[layer.bias()].into());
+        }
+        (kernel.iter().zip(scales.iter().cycle()).map(|(w, scale)| w * scale).collect(), shifts)
     }
 }

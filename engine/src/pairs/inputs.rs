@@ -1,19 +1,20 @@
 //! Input words: expressions over a pair, which are all that a network sees of it.
 
 use super::{Pairs, SettingError};
-use crate::cipher::{Cipher, Definition};
+use crate::cipher::{Cipher, InputList, Notation};
 use crate::program::{Program, Runner};
 use std::sync::Arc;
 
-/// What a network sees of a pair. Cheap to clone.
+/// What a network sees of a pair. A wide word counts as its limbs, as in [`Notation`]. Cheap to clone.
 #[derive(Clone, Debug)]
 pub struct InputWords(Arc<Parts>);
 
 #[derive(Debug)]
 struct Parts {
-    definitions: Vec<Definition>,
+    names: Vec<String>,
+    text: String,
     preset: Option<String>,
-    bits: usize,
+    notation: Notation,
     program: Program,
     runner: Runner,
 }
@@ -24,17 +25,19 @@ impl InputWords {
         let text = text.trim();
         let list = cipher.preset(text).unwrap_or(text);
         let list = list.strip_prefix('[').and_then(|list| list.strip_suffix(']')).unwrap_or(list);
-        let (program, definitions) = cipher.input_words(list).map_err(|error| {
+        let InputList { graph, names, text } = cipher.input_list(list).map_err(|error| {
             if text.chars().all(|c| c.is_alphanumeric() || "-_".contains(c)) {
                 SettingError::UnknownPreset { name: text.into(), known: cipher.preset_names() }
             } else {
                 error.into()
             }
         })?;
-        let list = Definition::join(&definitions);
-        let preset = cipher.presets().iter().find(|(_, words)| *words == list).map(|(name, _)| name.clone());
+        let is_same = |(_, words): &&(String, String)| cipher.input_list(words).is_ok_and(|own| own.graph == graph);
+        let preset = cipher.presets().iter().find(is_same).map(|(name, _)| name.clone());
+        let notation = Notation { block_words: names.len(), key_words: 0, ..cipher.notation() };
+        let program = graph.program(notation.bits);
         let runner = Runner::new(&program, program.inputs);
-        Ok(Self(Arc::new(Parts { definitions, preset, bits: cipher.notation().bits, program, runner })))
+        Ok(Self(Arc::new(Parts { names, text, preset, notation, program, runner })))
     }
 
     /// From the words of a pair to the input words.
@@ -43,22 +46,27 @@ impl InputWords {
     }
 
     pub fn count(&self) -> usize {
-        self.0.definitions.len()
+        self.0.names.len()
     }
 
     /// The width of each word.
     pub fn bits(&self) -> usize {
-        self.0.bits
+        self.0.notation.bits
+    }
+
+    /// In which the words are one block.
+    pub fn notation(&self) -> Notation {
+        self.0.notation
     }
 
     /// What to call each word: its name, or else its expression.
     pub fn names(&self) -> impl Iterator<Item = &str> {
-        self.0.definitions.iter().map(|definition| definition.name.as_str())
+        self.0.names.iter().map(String::as_str)
     }
 
     /// The whole list, which means the same whatever becomes of the presets.
     pub fn expressions(&self) -> String {
-        Definition::join(&self.0.definitions)
+        self.0.text.clone()
     }
 
     /// The input words by column, as in [`Pairs`].
@@ -69,8 +77,7 @@ impl InputWords {
 
 impl PartialEq for InputWords {
     fn eq(&self, other: &Self) -> bool {
-        (&self.0.definitions, &self.0.program) == (&other.0.definitions, &other.0.program)
-            && self.bits() == other.bits()
+        (&self.0.program, self.0.notation) == (&other.0.program, other.0.notation)
     }
 }
 

@@ -1,5 +1,6 @@
 //! Ciphertext pairs, the setting that they come from, and seeded streams of them.
 
+mod data;
 mod inputs;
 mod reader;
 mod real;
@@ -9,6 +10,7 @@ mod stream;
 mod tests;
 mod threefry;
 
+pub use data::{Data, DataError};
 pub use inputs::InputWords;
 pub use reader::{Line, PairReader, ReadError};
 pub use real::RealPairs;

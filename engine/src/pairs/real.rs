@@ -17,6 +17,17 @@ impl RealPairs {
     pub fn new(
         cipher: &Cipher,
         rounds: usize,
+        source: (u64, Purpose),
+        outputs: impl FnOnce(&mut Builder, &[Vec<Value>]) -> Vec<Value>,
+    ) -> Result<Self, CipherError> {
+        Self::related(cipher, rounds, &vec![0; cipher.notation().key_words], source, outputs)
+    }
+
+    /// The same, with this difference between the keys of a pair's blocks.
+    pub fn related(
+        cipher: &Cipher,
+        rounds: usize,
+        key_difference: &[u32],
         (seed, purpose): (u64, Purpose),
         outputs: impl FnOnce(&mut Builder, &[Vec<Value>]) -> Vec<Value>,
     ) -> Result<Self, CipherError> {
@@ -30,7 +41,9 @@ impl RealPairs {
         let mut blocks = [first, second];
         if rounds > 0 {
             let states = cipher.states(rounds)?;
-            blocks.iter_mut().for_each(|block| block.extend(builder.inline(&states, &[&block[..], &key].concat())));
+            for (block, key) in blocks.iter_mut().zip([key.clone(), builder.flipped(&key, key_difference)]) {
+                block.extend(builder.inline(&states, &[&block[..], &key].concat()));
+            }
         }
         let [first, second] = blocks.each_ref().map(|states| states.chunks(notation.block_words));
         let pairs: Vec<Vec<Value>> = first.zip(second).map(|(first, second)| [first, second].concat()).collect();

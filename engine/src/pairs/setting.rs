@@ -28,6 +28,9 @@ pub struct SettingRequest {
     pub cipher: Option<String>,
     pub rounds: Option<usize>,
     pub difference: Option<String>,
+    /// Between the keys of a pair's two blocks. With one, the plaintexts' difference is zero unless it is given.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub key_difference: Option<String>,
     pub random_class: Option<RandomClass>,
     /// So many samples in a row share one key and one label.
     pub pairs_per_key: Option<usize>,
@@ -42,6 +45,7 @@ impl SettingRequest {
             cipher: self.cipher.or(base.cipher),
             rounds: self.rounds.or(base.rounds),
             difference: self.difference.or(base.difference),
+            key_difference: self.key_difference.or(base.key_difference),
             random_class: self.random_class.or(base.random_class),
             pairs_per_key: self.pairs_per_key.or(base.pairs_per_key),
             inputs: self.inputs.or(base.inputs),
@@ -59,6 +63,8 @@ pub enum SettingError {
     NoDifference(String),
     #[error("this needs a whole input difference; give 0 or 1 for each star")]
     Truncated,
+    #[error("this needs both blocks of a pair under one key, and the setting has related keys")]
+    RelatedKeys,
     #[error("pairs per key is {0}, but must be from 1 to {most}", most = Setting::MAX_PAIRS_PER_KEY)]
     PairsPerKey(usize),
     #[error("there are no inputs called {}; give one of {known}, or a list of expressions", quoted(name))]
@@ -77,6 +83,7 @@ struct Parts {
     rounds: usize,
     encryption: Program,
     difference: Truncated,
+    key_difference: Vec<u32>,
     random_class: RandomClass,
     pairs_per_key: usize,
     inputs: InputWords,
@@ -90,9 +97,13 @@ impl Setting {
         let cipher = Cipher::from_reference(request.cipher.as_deref().unwrap_or(DEFAULT_CIPHER))?;
         let rounds = request.rounds.unwrap_or(DEFAULT_ROUNDS.min(cipher.rounds()));
         let encryption = cipher.encryption(rounds)?;
+        let notation = cipher.notation();
+        let key_difference = notation.read_key_difference(request.key_difference.as_deref())?;
+        let is_related = key_difference.iter().any(|&word| word != 0);
         let difference = match &request.difference {
-            Some(text) => cipher.notation().read_input(text)?,
-            None => cipher.notation().whole(
+            text if is_related => notation.read_truncated(text.as_deref().unwrap_or("0"))?,
+            Some(text) => notation.read_input(text)?,
+            None => notation.whole(
                 cipher.default_difference().ok_or_else(|| SettingError::NoDifference(cipher.name().into()))?.into(),
             ),
         };
@@ -102,10 +113,19 @@ impl Setting {
         }
         let inputs = InputWords::new(&cipher, request.inputs.as_deref().unwrap_or(cipher.default_inputs()))?;
         let random_class = request.random_class.unwrap_or_default();
-        if random_class == RandomClass::RealMasked && !cipher.notation().is_whole(&difference) {
+        if random_class == RandomClass::RealMasked && !notation.is_whole(&difference) {
             return Err(SettingError::Truncated);
         }
-        Ok(Self(Arc::new(Parts { cipher, rounds, encryption, difference, random_class, pairs_per_key, inputs })))
+        Ok(Self(Arc::new(Parts {
+            cipher,
+            rounds,
+            encryption,
+            difference,
+            key_difference,
+            random_class,
+            pairs_per_key,
+            inputs,
+        })))
     }
 
     /// The request that gives this setting, with nothing left to defaults or presets.
@@ -114,6 +134,7 @@ impl Setting {
             cipher: Some(self.cipher().reference().into()),
             rounds: Some(self.rounds()),
             difference: Some(self.notation().show_truncated(self.difference())),
+            key_difference: self.has_related_keys().then(|| self.notation().show_difference(self.key_difference())),
             random_class: Some(self.random_class()),
             pairs_per_key: Some(self.pairs_per_key()),
             // In brackets, so that a lone word is never taken for a preset.
@@ -144,8 +165,29 @@ impl Setting {
         &self.0.difference
     }
 
-    /// For work that needs every bit of it.
+    /// The XOR of the keys of a pair's two blocks.
+    pub fn key_difference(&self) -> &[u32] {
+        &self.0.key_difference
+    }
+
+    pub fn has_related_keys(&self) -> bool {
+        self.key_difference().iter().any(|&word| word != 0)
+    }
+
+    /// Refuses related keys.
+    pub fn check_one_key(&self) -> Result<(), SettingError> {
+        if self.has_related_keys() { Err(SettingError::RelatedKeys) } else { Ok(()) }
+    }
+
+    /// For work that follows every bit of it through the rounds, under one key.
     pub fn whole_difference(&self) -> Result<&[u32], SettingError> {
+        self.check_one_key()?;
+        self.plaintext_difference()
+    }
+
+    /// The same, where the keys may differ.
+    pub fn plaintext_difference(&self) -> Result<&[u32], SettingError> {
+        self.cipher().check_known()?;
         self.notation()
             .is_whole(self.difference())
             .then_some(&self.difference().value[..])
@@ -154,8 +196,8 @@ impl Setting {
 
     /// Whether the other has the same real pairs and the same other class, but perhaps for its rounds.
     pub fn starts_like(&self, other: &Self) -> bool {
-        (self.cipher(), self.difference(), self.random_class())
-            == (other.cipher(), other.difference(), other.random_class())
+        (self.cipher(), self.difference(), self.key_difference(), self.random_class())
+            == (other.cipher(), other.difference(), other.key_difference(), other.random_class())
     }
 
     pub fn has_pairs_of(&self, other: &Self) -> bool {
@@ -164,7 +206,12 @@ impl Setting {
 
     /// The same but for these changes.
     pub fn with(&self, changes: SettingRequest) -> Result<Self, SettingError> {
-        Self::new(&changes.or(self.request()))
+        let mut own = self.request();
+        // Those of a cipher that is known only by its pairs mean nothing for another.
+        if self.cipher().check_known().is_err() && changes.cipher.is_some() {
+            (own.rounds, own.difference) = (None, None);
+        }
+        Self::new(&changes.or(own))
     }
 
     pub fn random_class(&self) -> RandomClass {
@@ -181,7 +228,14 @@ impl Setting {
 
     /// As it is shown, but for what only a network has.
     pub fn without_inputs(&self) -> String {
-        let (rounds, difference) = (self.rounds(), self.notation().show_truncated(self.difference()));
+        let (rounds, notation) = (self.rounds(), self.notation());
+        if self.cipher().check_known().is_err() {
+            return format!("pairs from files, with blocks of {} bits", notation.block_bits());
+        }
+        let mut difference = notation.show_truncated(self.difference());
+        if self.has_related_keys() {
+            difference += &format!(", key difference {}", notation.show_difference(self.key_difference()));
+        }
         let plural = if rounds == 1 { "" } else { "s" };
         let other = match self.random_class() {
             RandomClass::RandomPlaintext => "random",

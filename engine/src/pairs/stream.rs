@@ -1,8 +1,9 @@
 //! Seeded streams of labelled pairs. Generator, key schedule, cipher and class are one program, for every device.
 //! Streams are a stored format: a model's seed must give the same samples in every release.
 
+use super::data::Rows;
 use super::threefry::{Generator, Use};
-use super::{Pairs, RandomClass, Samples, Setting};
+use super::{Data, Pairs, RandomClass, Samples, Setting};
 use crate::lines::pieces;
 use crate::program::{Binary, Builder, Program, Runner, Value, word_mask};
 use rayon::prelude::*;
@@ -45,6 +46,8 @@ pub struct Stream {
     width: usize,
     fixed: Option<FixedSet>,
     code: Arc<(Program, Runner)>,
+    /// In place of those that the program makes.
+    given: Option<Arc<Rows>>,
 }
 
 impl Stream {
@@ -54,13 +57,24 @@ impl Stream {
         let group = if purpose == Purpose::Training { setting.pairs_per_key() as u32 } else { 1 };
         let sharing = Sharing { group, one_key: true };
         let code = compile(setting, sharing, None);
-        Self { setting: setting.clone(), seed, purpose, sharing, width: 1, fixed: None, code }
+        Self { setting: setting.clone(), seed, purpose, sharing, width: 1, fixed: None, code, given: None }
     }
 
     /// For a distinguisher that reads so many pairs at once. They share a key if the setting's pairs do.
     pub fn of_width(setting: &Setting, seed: u64, purpose: Purpose, width: usize) -> Self {
         let stream = Self::new(setting, seed, purpose);
         if width > 1 { stream.batched(width, setting.pairs_per_key() > 1) } else { stream }
+    }
+
+    /// With that part of the data which has its purpose, over and over. For a stream of single pairs.
+    pub fn given(self, data: &Data) -> Self {
+        assert!(self.width == 1 && self.fixed.is_none());
+        Self { given: Some(data.part(self.purpose)), ..self }
+    }
+
+    /// Whether its samples are data, which [`Self::program`] does not make.
+    pub fn is_given(&self) -> bool {
+        self.given.is_some()
     }
 
     /// With the setting's pairs per key, whatever the purpose.
@@ -118,6 +132,9 @@ impl Stream {
 
     /// On the calling thread.
     pub fn draw(&self, first: u64, count: usize) -> Samples {
+        if let Some(rows) = &self.given {
+            return rows.draw(self.seed, first, count);
+        }
         assert!(self.fixed.is_none_or(|set| first % u64::from(set.batch) + count as u64 <= u64::from(set.batch)));
         let (len, first) = (count * self.width, first * self.width as u64);
         let mut labels = self.code.1.run(len, &(0..len as u32).collect::<Vec<_>>(), &self.arguments(first));
@@ -249,13 +266,13 @@ fn pair(builder: &mut Builder, setting: &Setting, key: &[Value], label: Value, b
     let xor = |builder: &mut Builder, left: &[Value], right: &[Value]| -> Vec<Value> {
         left.iter().zip(right).map(|(&left, &right)| builder.binary(Binary::Xor, left, right)).collect()
     };
-    let difference: Vec<Value> = setting.difference().value.iter().map(|&word| builder.constant(word)).collect();
-    let mut second = xor(builder, first, &difference);
+    let mut second = builder.flipped(first, &setting.difference().value);
     if setting.random_class() == RandomClass::RandomPlaintext {
         second = xor(builder, &second, &noise);
     }
     let mut outputs = Vec::new();
-    for plaintext in [first, &second] {
+    let related = builder.flipped(key, setting.key_difference());
+    for (plaintext, key) in [(first, key), (&second, &related)] {
         let ciphertext = builder.inline(setting.encryption(), &[plaintext, key].concat());
         outputs.extend(match setting.random_class() {
             RandomClass::RandomPlaintext => ciphertext,

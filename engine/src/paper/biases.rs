@@ -1,6 +1,6 @@
 //! The strongest linear and differential-linear relations over a few rounds, found and then measured afresh.
 
-use super::sampling::{Block, Sampler, Set, block, block_bits, words};
+use super::sampling::{Block, Sampler, Set, block, words};
 use super::{Lab, PaperError, Parts};
 use crate::cipher::Cipher;
 use crate::evaluation::{SIGNIFICANT_SIGMAS, interval};
@@ -93,7 +93,7 @@ fn differential_linear(lab: &Lab, setting: &Setting) -> Result<(Vec<[Cell; 4]>, 
             / blocks.len() as f64
     };
     let masks: Vec<Block> =
-        (0..block_bits(notation)).flat_map(|high| (0..=high).map(move |low| 1 << high | 1 << low)).collect();
+        (0..notation.block_bits()).flat_map(|high| (0..=high).map(move |low| 1 << high | 1 << low)).collect();
     let mut sizes: Vec<(f64, Block)> =
         masks.into_par_iter().map(|mask| ((2.0 * even(&found, mask) - 1.0).abs(), mask)).collect();
     sizes.sort_by(|x, y| y.0.total_cmp(&x.0));

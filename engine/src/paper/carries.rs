@@ -2,7 +2,7 @@
 
 use super::differences::weight;
 use super::published::{self, claim};
-use super::sampling::{Block, Sampler, Set, bit_names, block, block_bits, by_frequency, ones, words};
+use super::sampling::{Block, Sampler, Set, bit_names, block, by_frequency, ones, words};
 use super::{Lab, Parts};
 use crate::report::{Chart, Check, Figure, Measured, Part, Series, Style};
 use crate::trail::{Ends, Kind, Search};
@@ -15,7 +15,7 @@ pub async fn spread(lab: &Lab<'_>) -> Parts {
     let setting = lab.setting(4)?;
     let (notation, rounds, is_published) =
         (setting.notation(), setting.rounds(), published::rounds(&setting) == Some(4));
-    if setting.cipher().finish(1).is_some() {
+    if setting.cipher().has_finish() {
         return Err(super::PaperError::Misfit("a cipher whose last round is like the others".into()));
     }
     let (sampler, pairs) = (Sampler::new(lab, setting.cipher(), 1, 1)?, lab.size(PAIRS));
@@ -28,7 +28,7 @@ pub async fn spread(lab: &Lab<'_>) -> Parts {
     let series = |name: String, block: Block, values| Series {
         name,
         values,
-        marks: format!("{block:0width$b}", width = block_bits(notation)),
+        marks: format!("{block:0width$b}", width = notation.block_bits()),
     };
     let chart = |title: String, series| {
         Part::Chart(Chart { title, style: Style::Squares, axis: "bit".into(), categories: bit_names(notation), series })

@@ -39,15 +39,17 @@ pub async fn formulas(lab: &Lab<'_>) -> Parts {
              formula is a shortest sum of products for that, and & binds before |. With many input words it may hold on \
              only some of the cases. In the paper, 8 of 32 filters never fire, and 25 on the paper's words.",
         ),
-        FirstLayer::of(model).part(&subject.name),
-        FirstLayer::of(&stepped)
-            .part(&format!("With a Heaviside stem, after learning its own scores of {samples} samples")),
+        FirstLayer::part(model, &subject.name),
+        FirstLayer::part(
+            &stepped,
+            &format!("With a Heaviside stem, after learning its own scores of {samples} samples"),
+        ),
         Part::comparison("A step in place of the ReLU", [&accuracies[..], &[same.reduced_if(lab.quick)]].concat()),
     ];
     let words = lab.words_for_masks(setting);
     if words != *setting.inputs() {
         let reader = lab.reading(&subject, &words).await?;
-        parts.push(FirstLayer::of(lab.weights_of(&reader)?).part(&reader.name));
+        parts.push(FirstLayer::part(lab.weights_of(&reader)?, &reader.name));
     }
     Ok(parts)
 }

@@ -27,9 +27,7 @@ pub fn average_key_rank(setting: &Setting, mask: Option<&str>, seed: u64) -> Res
     let mask = match mask {
         Some(mask) => notation.read_block(mask)?,
         None if setting.cipher().reference() == "speck32/64" => notation.read_block(published::MASK)?,
-        None if notation.block_words * notation.bits <= WHOLE_BITS => {
-            notation.whole(vec![0; notation.block_words]).mask
-        }
+        None if notation.block_bits() <= WHOLE_BITS => notation.whole(vec![0; notation.block_words]).mask,
         None => return Err(PaperError::Misfit(format!("a mask for the differences of {}", setting.cipher().name()))),
     };
     let inputs = Some(Approximation::default_inputs(setting).into());

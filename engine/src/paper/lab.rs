@@ -4,24 +4,15 @@ use super::PaperError;
 use crate::device::Device;
 use crate::distinguisher::{Distinguisher, Subject};
 use crate::evaluation::{Tally, evaluate};
+use crate::host::Host;
 use crate::model::{BuiltIn, Model, sha256};
 use crate::pairs::{Purpose, Setting, SettingRequest, Stream};
-use crate::training::{Checkpoint, Course, Run, Stage};
+use crate::training::{Course, Stage};
 use std::cell::RefCell;
 use std::ops::ControlFlow;
 
-/// Steps between two words of progress.
-const SPELL: u64 = 64;
 /// A quick run's exact tables stay small.
 const QUICK_MEMORY: u64 = 1 << 28;
-
-/// What the engine cannot do by itself.
-pub trait Host {
-    /// From any fixed moment.
-    fn seconds(&self) -> f64;
-    fn progress(&self, activity: &str, done: u64, total: u64);
-    fn built_in(&self, model: BuiltIn) -> Option<Model>;
-}
 
 pub struct Lab<'a> {
     pub host: &'a dyn Host,
@@ -138,18 +129,7 @@ impl<'a> Lab<'a> {
         let stage = Stage { seed: self.seed, test, teacher_sha256, ..stage };
         let course =
             Course::new(vec![stage], false, start.map(|start| (Default::default(), start)), Vec::from_iter(teacher))?;
-        let mut run = Run::new(Checkpoint::start(course)?, &self.device, self.memory).await?;
-        let (batch, mut test) = (run.plan().stage().batch, Tally::default());
-        while !run.is_done() {
-            run.advance(SPELL).await?;
-            self.host.progress("training", run.done() * batch, run.plan().steps() * batch);
-        }
-        let watch = |tally: &Tally| {
-            test = *tally;
-            ControlFlow::Continue(())
-        };
-        let model = run.test(watch).await?.expect("nothing stops the test");
-        Ok((model, test))
+        Ok(course.run(&self.device, self.memory, self.host).await?)
     }
 
     pub(super) fn stream(&self, setting: &Setting) -> Stream {

@@ -21,7 +21,7 @@ mod tests;
 mod truncated;
 
 pub use key_rank::average_key_rank;
-pub use lab::{Host, Lab};
+pub use lab::Lab;
 pub use masked::beside_network;
 pub use pipeline::{Built, Pipeline, Proposer};
 pub use published::network_accuracy;

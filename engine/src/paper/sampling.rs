@@ -40,19 +40,15 @@ pub fn words(block: Block, notation: Notation) -> Vec<u32> {
     (0..notation.block_words).map(|index| word(block, index, notation)).collect()
 }
 
-pub fn block_bits(notation: Notation) -> usize {
-    notation.block_words * notation.bits
-}
-
 /// For the axis of a chart, highest first.
 pub fn bit_names(notation: Notation) -> Vec<String> {
-    (0..block_bits(notation)).rev().map(|bit| bit.to_string()).collect()
+    (0..notation.block_bits()).rev().map(|bit| bit.to_string()).collect()
 }
 
 /// How many have each bit set, highest bit first.
 pub fn ones(blocks: &[Block], notation: Notation) -> Vec<u64> {
     let count = |bit: usize| blocks.iter().filter(|&block| block >> bit & 1 == 1).count() as u64;
-    (0..block_bits(notation)).into_par_iter().rev().map(count).collect()
+    (0..notation.block_bits()).into_par_iter().rev().map(count).collect()
 }
 
 pub fn fits(pattern: &Truncated, notation: Notation) -> impl Fn(Block) -> bool + use<> {
@@ -82,7 +78,7 @@ impl Sampler {
     /// Through `rounds` rounds, keeping the differences after the last few.
     pub fn new(lab: &Lab, cipher: &Cipher, rounds: usize, kept: usize) -> Result<Self, PaperError> {
         let notation = cipher.notation();
-        if block_bits(notation) > Block::BITS as usize {
+        if notation.block_bits() > Block::BITS as usize {
             return Err(PaperError::Misfit(format!("a block of at most {} bits", Block::BITS)));
         }
         if kept > rounds.max(1) {

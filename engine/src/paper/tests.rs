@@ -1,28 +1,15 @@
 use super::*;
 use crate::device::Device;
 use crate::distinguisher::Subject;
-use crate::model::{BuiltIn, Model};
+use crate::host::Ticking;
+use crate::model::BuiltIn;
 use crate::pairs::{Setting, SettingRequest};
 use crate::report::Verdict;
 use pollster::block_on;
 
-struct Quiet;
-
-impl Host for Quiet {
-    fn seconds(&self) -> f64 {
-        0.0
-    }
-
-    fn progress(&self, _: &str, _: u64, _: u64) {}
-
-    fn built_in(&self, model: BuiltIn) -> Option<Model> {
-        model.model().ok()
-    }
-}
-
 /// With a built-in model, which is said to be for 5 rounds.
 fn lab(model: &str) -> Lab<'static> {
-    let lab = Lab { quick: true, ..Lab::new(&Quiet, Device::cpu(), 1 << 30) };
+    let lab = Lab { quick: true, ..Lab::new(Box::leak(Box::<Ticking>::default()), Device::cpu(), 1 << 30) };
     let subject = lab.network(model, &BuiltIn::named(model).unwrap().model().unwrap()).unwrap();
     Lab { subject: Some(Subject { setting: Setting::new(&SettingRequest::default()).unwrap(), ..subject }), ..lab }
 }

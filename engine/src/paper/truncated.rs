@@ -42,7 +42,7 @@ async fn by_the_table(
 ) -> Result<Option<Check>, PaperError> {
     let name = format!("round {round}: its probability over all trails");
     // A table is of ciphertexts, and the pattern of a state within.
-    if setting.cipher().finish(round).is_some() {
+    if setting.cipher().has_finish() {
         return Ok(None);
     }
     let sum = async {

@@ -56,6 +56,11 @@ impl Builder {
         self.binary(binary, left, right)
     }
 
+    /// Each word XOR its constant.
+    pub fn flipped(&mut self, words: &[Value], by: &[u32]) -> Vec<Value> {
+        words.iter().zip(by).map(|(&word, &by)| self.with_constant(Binary::Xor, word, by)).collect()
+    }
+
     /// By 0 to 31 bits.
     pub fn shift_left(&mut self, value: Value, by: u32) -> Value {
         match self.known(value) {
@@ -117,6 +122,24 @@ impl Builder {
             }
         }
         self.mask(choices[0], bits)
+    }
+
+    /// The same for each column of some rows, the highest first. Bits beyond a row's width may be set.
+    pub fn look_up_columns(&mut self, entries: &[u32], rows: &[Value]) -> Vec<Value> {
+        let table = |bit: usize| entries.iter().map(|entry| entry >> bit & 1).collect::<Vec<_>>();
+        (0..rows.len()).rev().map(|bit| self.polynomial(&table(bit), rows)).collect()
+    }
+
+    /// The function with this table of truth, as `low ^ (row & (low ^ high))`. Equal parts are made once.
+    fn polynomial(&mut self, table: &[u32], rows: &[Value]) -> Value {
+        if table.iter().all(|&entry| entry == table[0]) {
+            return self.constant(table[0].wrapping_neg());
+        }
+        let (low, high) = table.split_at(table.len() / 2);
+        let change: Vec<u32> = low.iter().zip(high).map(|(low, high)| low ^ high).collect();
+        let (low, change) = (self.polynomial(low, &rows[1..]), self.polynomial(&change, &rows[1..]));
+        let term = self.binary(Binary::And, rows[0], change);
+        self.binary(Binary::Xor, low, term)
     }
 
     /// The bits under a mask of at most 32, packed together, the first word's lowest.

@@ -88,6 +88,48 @@ pub struct Program {
 }
 
 impl Program {
+    /// As two programs, for many runs in which the first `columns` inputs stay the same. The first reads those.
+    /// The second reads its outputs and then the other inputs, and gives what this one gives.
+    pub fn hoisted(&self, columns: usize) -> (Self, Self) {
+        let mut is_late: Vec<bool> = Vec::with_capacity(self.ops.len());
+        for &op in &self.ops {
+            is_late.push(matches!(op, Op::Input(index) if index >= columns) || op.operands().any(|it| is_late[it]));
+        }
+        let (mut shared, mut ops, mut places) = (Vec::new(), Vec::new(), vec![None; self.ops.len()]);
+        // A shared value is loaded where it is first needed, so that few are held at once.
+        let mut place = |value: Value, ops: &mut Vec<Op>, places: &mut [Option<Value>]| {
+            *places[value].get_or_insert_with(|| {
+                ops.push(match self.ops[value] {
+                    constant @ Op::Constant(_) => constant,
+                    _ => {
+                        shared.push(value);
+                        Op::Input(shared.len() - 1)
+                    }
+                });
+                ops.len() - 1
+            })
+        };
+        let mut others = Vec::new();
+        for (value, &op) in self.ops.iter().enumerate().filter(|&(value, _)| is_late[value]) {
+            let op = op.with_operands(|operand| place(operand, &mut ops, &mut places));
+            others.extend(matches!(op, Op::Input(_)).then_some(ops.len()));
+            places[value] = Some(ops.len());
+            ops.push(op);
+        }
+        let outputs = self.outputs.iter().map(|&output| place(output, &mut ops, &mut places)).collect();
+        for other in others {
+            if let Op::Input(index) = &mut ops[other] {
+                *index = *index - columns + shared.len();
+            }
+        }
+        let (second, mut builder) =
+            (Self { inputs: shared.len() + self.inputs - columns, ops, outputs }, Builder::default());
+        let mut inputs = builder.inputs(columns);
+        inputs.resize(self.inputs, builder.constant(0));
+        let shared = builder.inline(&Self { outputs: shared, ..self.clone() }, &inputs);
+        (builder.finish(&shared), second)
+    }
+
     /// The outputs for one set of inputs. [`Runner`] does many at once.
     pub fn evaluate(&self, inputs: &[u32]) -> Vec<u32> {
         assert_eq!(inputs.len(), self.inputs);

@@ -48,6 +48,13 @@ proptest! {
     }
 
     #[test]
+    fn a_hoisted_program_gives_the_same(program in programs(), columns in 0..=INPUTS, inputs: [u32; INPUTS]) {
+        let (first, second) = program.hoisted(columns);
+        let shared = first.evaluate(&inputs[..columns]);
+        prop_assert_eq!(second.evaluate(&[&shared, &inputs[columns..]].concat()), program.evaluate(&inputs));
+    }
+
+    #[test]
     fn the_runner_agrees_with_the_plain_evaluator(
         program in programs(),
         columns in 0..=INPUTS,

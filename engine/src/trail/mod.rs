@@ -80,6 +80,7 @@ impl<'a> Search<'a> {
     /// Up to `most` of the lightest, each with another input.
     pub fn lightest(&mut self, rounds: usize, ends: &Ends, most: usize) -> Result<Vec<Trail>, TrailError> {
         self.cipher.check_rounds(rounds)?;
+        self.cipher.check_steps()?;
         let wirings: Vec<Wiring> = (0..rounds).map(|round| Wiring::new(self.cipher.round(round))).collect();
         let finish = self.cipher.finish(rounds).map(Wiring::new);
         if !self.model(&wirings, finish.as_ref(), ends)?.formula.solve() {

@@ -4,6 +4,7 @@ use super::{Course, Plan, TrainingError};
 use crate::model::container::Format;
 use crate::model::{FileError, Model, Parent};
 use crate::network::{Network, State};
+use crate::pairs::{Data, Stream};
 use serde::{Deserialize, Serialize};
 
 /// The limit leaves room for four copies of the largest network, and for the models that a recipe names.
@@ -28,6 +29,8 @@ pub struct Checkpoint {
     pub(super) done: u64,
     pub(super) state: State,
     pub(super) best: Option<Best>,
+    /// That its stages name. It is not stored.
+    pub(super) data: Option<Data>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -52,7 +55,21 @@ impl Checkpoint {
             Some((_, start)) => plan.state_from(start),
             None => State::from(&Network::untrained(plan.architecture().clone(), plan.stage().seed)?),
         };
-        Ok(Self { course, stage: 0, plan, previous: None, done: 0, state, best: None })
+        Ok(Self { course, stage: 0, plan, previous: None, done: 0, state, best: None, data: None })
+    }
+
+    /// For a course on pairs from files.
+    pub fn with_data(self, data: Option<Data>) -> Self {
+        Self { data, ..self }
+    }
+
+    /// This stage's samples: the stream itself, or the data that takes its place.
+    pub(super) fn samples(&self, stream: Stream) -> Result<Stream, TrainingError> {
+        match (&self.plan.stage().data_sha256, &self.data) {
+            (None, _) => Ok(stream),
+            (Some(hash), Some(data)) if hash == data.sha256() => Ok(stream.given(data)),
+            (Some(_), _) => Err(TrainingError::OtherData),
+        }
     }
 
     pub fn course(&self) -> &Course {
@@ -75,7 +92,9 @@ impl Checkpoint {
     }
 
     pub fn to_bytes(&self) -> Vec<u8> {
-        let Self { course: Course { plans, climbs, start, teachers }, stage, plan, previous, done, state, best } = self;
+        let Self {
+            course: Course { plans, climbs, start, teachers }, stage, plan, previous, done, state, best, ..
+        } = self;
         let header = Header {
             plans: plans.clone(),
             climbs: *climbs,
@@ -109,6 +128,6 @@ impl Checkpoint {
         let state = State { values: buffer("")?, first: buffer("first.")?, second: buffer("second.")? };
         let best = best_loss.map(|loss| buffer("best.").map(|values| Best { loss, values })).transpose()?;
         let previous = (stage > 0).then(|| model("previous")).transpose()?;
-        Ok(Self { course, stage, plan, previous, done, state, best })
+        Ok(Self { course, stage, plan, previous, done, state, best, data: None })
     }
 }

@@ -29,6 +29,9 @@ impl Course {
 
     pub(super) fn validated(self) -> Result<Self, TrainingError> {
         let first = self.plans.first().ok_or(TrainingError::Recipe("it has no stage".into()))?;
+        if self.climbs && self.plans.iter().any(|plan| plan.stage().data_sha256.is_some()) {
+            return Err(TrainingError::Recipe("pairs from files have no further rounds to climb".into()));
+        }
         let architecture = self.start.as_ref().map_or(first.architecture(), |(_, start)| start.network.architecture());
         let mut previous = self.start.as_ref().map(|(_, start)| start.setting.clone());
         // One step of a climb stands for all.
@@ -67,7 +70,8 @@ impl Course {
             return refuse(format!("it was made for another setting: {own}"));
         }
         match (setting.rounds() as isize - own.rounds() as isize, teacher_keys) {
-            (0, 0) | (1, 1..) => Ok(()),
+            (0, 0) => Ok(()),
+            (1, 1..) => Ok(setting.check_one_key()?),
             (0, _) => refuse("it was made for these very rounds, so teacher_keys must be 0".into()),
             (1, _) => {
                 refuse("it was made for one round fewer; average it over keys, as with teacher_keys = 1000".into())

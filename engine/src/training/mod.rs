@@ -38,6 +38,10 @@ pub enum TrainingError {
     OutOfRange { what: &'static str, value: f64, allowed: String },
     #[error("the loss stopped being a number by step {0}; lower the learning rate")]
     Diverged(u64),
+    #[error("this run learns from pairs that were read from files; give the same ones again, with --data")]
+    OtherData,
+    #[error("training was stopped")]
+    Stopped,
     #[error("in stage {0}, {1}")]
     InStage(usize, Box<Self>),
     #[error("weights carry over only to the same network, but this goes from\n    {from}\nto\n    {to}")]

@@ -4,7 +4,7 @@ use super::{Stage, Teacher, TrainingError, within};
 use crate::distinguisher::KeyAverage;
 use crate::model::Model;
 use crate::network::{Architecture, Lesson, State, Step};
-use crate::pairs::{Purpose, Setting, Stream};
+use crate::pairs::{Purpose, Setting, SettingError, SettingRequest, Stream};
 use serde::{Deserialize, Serialize};
 
 const MAX_SAMPLES: f64 = 1e13;
@@ -48,7 +48,8 @@ impl From<Plan> for Stored {
 
 impl Plan {
     pub fn new(mut stage: Stage) -> Result<Self, TrainingError> {
-        let setting = Setting::new(&std::mem::take(&mut stage.setting))?;
+        let usual = SettingRequest { inputs: stage.shape.family.usual_inputs(), ..SettingRequest::default() };
+        let setting = Setting::new(&std::mem::take(&mut stage.setting).or(usual))?;
         Self::on_setting(setting, stage)
     }
 
@@ -57,6 +58,13 @@ impl Plan {
             return Err(TrainingError::Recipe(format!("the seed is {}, and the limit is {MAX_SEED}", stage.seed)));
         }
         within("teacher_keys", stage.teacher_keys as f64, 0.0, KeyAverage::MAX_KEYS as f64)?;
+        if stage.data_sha256.is_none() {
+            setting.cipher().check_known().map_err(SettingError::from)?;
+        } else if stage.teacher != Teacher::None || stage.shape.pairs > 1 || stage.fresh || setting.pairs_per_key() > 1
+        {
+            let message = "pairs from files are learnt one at a time, with their own labels, and are never fresh";
+            return Err(TrainingError::Recipe(message.into()));
+        }
         within("focus", stage.focus, 0.0, 1000.0)?;
         if stage.focus > 0.0 && stage.teacher == Teacher::None {
             return Err(TrainingError::Recipe("focus needs a teacher; with true labels it must be 0".into()));
@@ -128,7 +136,7 @@ impl Plan {
     }
 
     pub(super) fn repeats(&self) -> bool {
-        self.stage.epochs > 1 && !self.stage.fresh
+        self.stage.epochs > 1 && !self.stage.fresh && self.stage.data_sha256.is_none()
     }
 
     pub fn lesson(&self) -> Lesson {

@@ -2,6 +2,7 @@
 
 use super::{Plan, Stage, TrainingError};
 use crate::model::{Model, Origin};
+use crate::network::{Family, Shape};
 use serde::{Deserialize, Serialize};
 use toml::{Table, Value};
 
@@ -73,6 +74,11 @@ impl Recipe {
         if let Some(start) = start {
             shared.insert("setting".into(), value(&start.setting));
             shared.insert("shape".into(), value(&start.network.architecture().shape));
+        }
+        if self.shared.get("shape").and_then(|shape| shape.get("family")) == Some(&value(&Family::Dbitnet))
+            && start.is_none()
+        {
+            shared.insert("shape".into(), value(&Shape::of(Family::Dbitnet)));
         }
         overlay(&mut shared, self.shared.clone());
         if self.stages.is_empty() {

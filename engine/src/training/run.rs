@@ -2,9 +2,10 @@
 
 use super::checkpoint::Best;
 use super::teaching::Teaching;
-use super::{Checkpoint, Plan, Preparation, Teacher, TrainingError};
+use super::{Checkpoint, Course, Plan, Preparation, Teacher, TrainingError};
 use crate::device::Device;
 use crate::evaluation::{Tally, evaluate};
+use crate::host::Host;
 use crate::model::{Model, Origin, Record};
 use crate::network::team::{Helper, Team};
 use crate::network::{Learner, Network, Role, Step};
@@ -13,6 +14,8 @@ use crate::table::Table;
 use std::ops::ControlFlow;
 
 const MAX_SPELL: u64 = 4096;
+/// Steps between two words of progress to a host.
+const HOSTED_SPELL: u64 = 64;
 
 pub struct Run {
     /// Its state is the one that the learner was given.
@@ -177,8 +180,39 @@ impl Run {
     ) -> Result<(Network, Tally), TrainingError> {
         let network = Network::new(self.plan().architecture().clone(), values)?;
         let distinguisher = self.device.distinguisher(&network, self.plan().setting().inputs())?;
-        let tally = evaluate(distinguisher.as_ref(), &self.plan().stream(purpose), samples, watch).await?;
+        let tally =
+            evaluate(distinguisher.as_ref(), &self.at.samples(self.plan().stream(purpose))?, samples, watch).await?;
         Ok((network, tally))
+    }
+}
+
+impl Course {
+    /// Its first stage, with no checkpoint. Gives the model with the tally of its test.
+    pub async fn run(self, device: &Device, memory: u64, host: &dyn Host) -> Result<(Model, Tally), TrainingError> {
+        self.run_until_stopped(device, memory, host).await?.ok_or(TrainingError::Stopped)
+    }
+
+    /// None if the host stopped it.
+    pub async fn run_until_stopped(
+        self,
+        device: &Device,
+        memory: u64,
+        host: &dyn Host,
+    ) -> Result<Option<(Model, Tally)>, TrainingError> {
+        let mut run = Run::new(Checkpoint::start(self)?, device, memory).await?;
+        let (batch, mut test) = (run.plan().stage().batch, Tally::default());
+        while !run.is_done() {
+            if host.is_stopped() {
+                return Ok(None);
+            }
+            run.advance(HOSTED_SPELL).await?;
+            host.progress("training", run.done() * batch, run.plan().steps() * batch);
+        }
+        let watch = |tally: &Tally| {
+            test = *tally;
+            if host.is_stopped() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        };
+        Ok(run.test(watch).await?.map(|model| (model, test)))
     }
 }
 
@@ -194,5 +228,7 @@ fn begin(
         _ => at.course.teacher(&at.plan),
     };
     let teaching = Teaching::new(&at.plan, teacher, before, device, memory)?;
-    Ok((device.learner(&at.plan.lesson(), at.state.clone())?, teaching))
+    let mut lesson = at.plan.lesson();
+    lesson.stream = at.samples(lesson.stream)?;
+    Ok((device.learner(&lesson, at.state.clone())?, teaching))
 }

@@ -2,9 +2,15 @@
 
 use super::{Optimiser, Rate, Recipe, TrainingError};
 use crate::network::{Loss, Shape};
-use crate::pairs::SettingRequest;
+use crate::pairs::{Data, Purpose, SettingRequest};
 use crate::table::Lookup;
 use serde::{Deserialize, Deserializer, Serialize, de::Error};
+
+/// Over pairs from files, unless more are asked for.
+const MAX_PASSES: u64 = 10;
+/// In each of those, where the batch can shrink so far.
+const LEAST_STEPS: u64 = 50;
+const LEAST_BATCH: u64 = 16;
 
 /// A stored stage has every field, so that it keeps its meaning when the defaults change.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -34,6 +40,9 @@ pub struct Stage {
     /// Of the file of a [`Teacher::Model`].
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub teacher_sha256: Option<String>,
+    /// Of the pairs from files that take the place of the cipher's own.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub data_sha256: Option<String>,
     /// With a teacher: adds the cross-entropy of both logits times this, which stresses close verdicts. 0 is none.
     pub focus: f64,
     /// Samples on which each epoch's weights are tried; those with the lowest loss are kept. With 0, the last are.
@@ -51,6 +60,19 @@ impl Stage {
     /// The last stage of a recipe.
     pub fn parse(text: &str) -> Result<Self, TrainingError> {
         Ok(Recipe::parse(text)?.stages(None)?.pop().expect("a recipe has a stage"))
+    }
+
+    /// All of its samples, in place of the cipher's.
+    pub fn use_data(&mut self, data: &Data) {
+        let [samples, validation, test] =
+            [Purpose::Training, Purpose::Validation, Purpose::Test].map(|purpose| data.samples(purpose));
+        // Fewer samples get more passes, of which validation keeps the best.
+        if self.epochs == 1 {
+            self.epochs = (self.samples / samples).clamp(1, MAX_PASSES);
+        }
+        self.batch = self.batch.min((samples / LEAST_STEPS).max(LEAST_BATCH));
+        (self.samples, self.validation, self.test) = (samples, validation, test);
+        self.data_sha256 = Some(data.sha256().into());
     }
 }
 

@@ -1,29 +1,35 @@
 use super::info::describe_network;
-use crate::flags::{DeviceFlag, ShapeFlags, count};
+use crate::flags::{DeviceFlag, PairFlags, ShapeFlags, count};
 use crate::progress::{Pace, per_second};
 use crate::terminal::{field, note_field, print};
 use anyhow::Result;
 use engine::device::Device;
 use engine::network::{Network, Shape};
-use engine::pairs::Purpose;
+use engine::pairs::{Purpose, SettingRequest};
 use engine::training::{Checkpoint, Plan, Run, Stage};
+use rayon::prelude::*;
 use serde_json::json;
+use std::hint::black_box;
 use std::time::{Duration, Instant};
 
 const SPELL: Duration = Duration::from_millis(500);
 const SPELLS: usize = 5;
+const DRAWN: u64 = 80;
+const PARTS: u64 = 1024;
 /// More than any device gets through.
 const ENDLESS: u64 = 1_000_000_000_000;
 
 /// Time training and inference, with the making of the samples included
 ///
-/// The network is Gohr's, with depth 1 unless told otherwise, on 5 rounds of speck32/64. Each figure is the median
+/// Unless told otherwise, the network is Gohr's with depth 1, on 5 rounds of speck32/64. Each figure is the median
 /// of five half-second spells, after one to warm up.
 #[derive(clap::Args)]
 pub struct Bench {
     /// Samples in each training step
     #[arg(long, value_name = "N", value_parser = count, default_value = "5000")]
     batch: u64,
+    #[command(flatten)]
+    pairs: PairFlags,
     /// What the network sees of a pair
     #[arg(long, value_name = "PRESET|LIST", default_value = "raw")]
     inputs: String,
@@ -43,23 +49,26 @@ impl Bench {
     pub fn run(self) -> Result<()> {
         let shape = self.shape.or(Shape::default());
         let mut stage = Stage { seed: self.seed, samples: ENDLESS, batch: self.batch, shape, ..Stage::default() };
-        stage.setting.inputs = Some(self.inputs.clone());
+        stage.setting = SettingRequest { inputs: Some(self.inputs.clone()), ..self.pairs.request()? };
         let plan = Plan::new(stage)?;
         note_field("setting", plan.setting());
         note_field("network", describe_network(plan.architecture()));
         let device = self.device.open(plan.architecture(), Some(self.batch as usize))?;
         let (training, inference) = (training_rate(&plan, &device)?, inference_rate(&plan, &device)?);
+        let drawing = drawing_rate(&plan)?;
         if self.json {
             return print(json!({
                 "train_samples_per_s": training,
                 "infer_samples_per_s": inference,
+                "draw_samples_per_s": drawing,
                 "depth": plan.architecture().shape.depth,
                 "batch": self.batch,
                 "device": device.to_string(),
             }));
         }
         print(field("training", format_args!("{}, batch {}", per_second(training), self.batch)))?;
-        print(field("inference", per_second(inference)))
+        print(field("inference", per_second(inference)))?;
+        print(field("samples", format_args!("{} on the CPU, with nothing else to do", per_second(drawing))))
     }
 }
 
@@ -78,6 +87,13 @@ fn inference_rate(plan: &Plan, device: &Device) -> Result<f64> {
         first += done;
         Ok(done)
     })
+}
+
+/// Of pairs and their input words, in parts as small as training's.
+fn drawing_rate(plan: &Plan) -> Result<f64> {
+    let (stream, inputs) = (plan.stream(Purpose::Training), plan.setting().inputs());
+    let draw = |part: u64| black_box(inputs.of(&stream.draw(part * DRAWN, DRAWN as usize).pairs));
+    median_rate(|| Ok((0..PARTS).into_par_iter().map(draw).map(|_| DRAWN).sum()))
 }
 
 /// Samples a second. `work` does some, waits for them, and says how many.

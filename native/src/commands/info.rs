@@ -86,8 +86,8 @@ impl Info {
         }
         print(field("setting", &model.setting))?;
         print(field("inputs", model.setting.inputs().expressions()))?;
-        for citation in model.setting.cipher().citations() {
-            print(field("vector", citation))?;
+        for vector in model.setting.cipher().vectors() {
+            print(field(if vector.is_pinned { "pinned" } else { "vector" }, &vector.source))?;
         }
         print(field("network", describe_network(architecture)))?;
         print(field("origin", &model.origin))?;
@@ -118,11 +118,7 @@ impl Info {
             let accuracy = model.test().map(|test| format!(", accuracy {:.4}", test.accuracy)).unwrap_or_default();
             print(field("model", format_args!("{built_in}: {}{accuracy}", model.setting())))?;
         }
-        for name in Cipher::built_in_names() {
-            let cipher = Cipher::built_in(name)?;
-            let (rounds, presets) = (cipher.rounds(), cipher.preset_names());
-            print(field("cipher", format_args!("{name}: {rounds} rounds; inputs {presets}")))?;
-        }
+        print(field("ciphers", Vec::from_iter(Cipher::built_in_names()).join(", ")))?;
         for (name, recipe) in recipes.into_iter().filter_map(|name| Some((name, Recipe::built_in(name)?))) {
             let stages = recipe.stages(None)?;
             let last = stages.last().map(describe_stage).unwrap_or_default();
@@ -151,6 +147,7 @@ pub fn describe_table(design @ Approximation { setting, mask, lookup, pairs, see
 pub fn describe_stage(stage: &Stage) -> String {
     let (samples, Stage { batch, teacher, seed, .. }) = (HumanCount(stage.samples), stage);
     let passes = match (stage.epochs, stage.fresh) {
+        (epochs, _) if stage.data_sha256.is_some() => format!("{epochs} x {samples} samples from files"),
         (1, _) => format!("one pass over {samples} samples"),
         (epochs, true) => format!("{epochs} epochs of {samples} fresh samples"),
         (epochs, false) => format!("{epochs} epochs over the same {samples} samples"),

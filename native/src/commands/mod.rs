@@ -1,6 +1,7 @@
 //! One file for each command.
 
 mod bench;
+mod cipher;
 mod classify;
 mod devices;
 mod encrypt;
@@ -11,8 +12,11 @@ mod import;
 mod info;
 mod reproduce;
 mod sample;
+mod screen;
+mod search;
 mod serve;
 mod share;
+mod sweep;
 mod table;
 mod trail;
 mod train;
@@ -23,6 +27,10 @@ pub enum Command {
     Eval(eval::Eval),
     Classify(classify::Classify),
     Explain(Box<explain::Explain>),
+    Cipher(cipher::Cipher),
+    Search(search::Search),
+    Screen(screen::Screen),
+    Sweep(sweep::Sweep),
     Table(table::Table),
     Trail(trail::Trail),
     Reproduce(reproduce::Reproduce),
@@ -44,6 +52,10 @@ impl Command {
             Self::Eval(command) => command.run(),
             Self::Classify(command) => command.run(),
             Self::Explain(command) => command.run(),
+            Self::Cipher(command) => command.run(),
+            Self::Search(command) => command.run(),
+            Self::Screen(command) => command.run(),
+            Self::Sweep(command) => command.run(),
             Self::Table(command) => command.run(),
             Self::Trail(command) => command.run(),
             Self::Reproduce(command) => command.run(),

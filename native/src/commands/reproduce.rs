@@ -1,6 +1,6 @@
 use crate::flags::{DeviceFlag, PairFlags};
 use crate::progress::duration;
-use crate::reports::{FormFlags, Publisher, Terminal};
+use crate::reports::{ReportFlags, Terminal};
 use crate::scorer::Opener;
 use crate::tables::MemoryFlag;
 use crate::terminal::{note_field, print};
@@ -30,14 +30,8 @@ pub struct Reproduce {
     /// The mask of the average key rank distinguisher [default for speck32/64: 0xff8f/ff8f]
     #[arg(long)]
     mask: Option<String>,
-    /// Also write a file, in the form that its name says: .html, .svg, .tex, .csv, .json or .txt. May be repeated
-    #[arg(short, long, value_name = "FILE")]
-    output: Vec<PathBuf>,
-    /// Replace those files if they exist
-    #[arg(long)]
-    force: bool,
     #[command(flatten)]
-    form: FormFlags,
+    reports: ReportFlags,
     /// Decides all pairs and first weights
     #[arg(long, value_name = "N", default_value_t = 0)]
     seed: u64,
@@ -51,13 +45,13 @@ pub struct Reproduce {
 
 impl Reproduce {
     pub fn run(self) -> Result<()> {
-        let form = self.form.form();
+        let form = self.reports.form.form();
         if self.ids.is_empty() {
             return list(form);
         }
         let wants_all = self.ids.iter().any(|id| id.eq_ignore_ascii_case("all"));
         let experiments = if wants_all { Experiment::ALL.iter().collect() } else { self.named()? };
-        let mut publisher = Publisher::new(form, &self.output, self.force)?;
+        let mut publisher = self.reports.publisher()?;
 
         let (terminal, setting) = (Terminal::new(), self.pairs.request()?);
         let opener = Opener { device: &self.device, memory: &self.memory, average_keys: None };

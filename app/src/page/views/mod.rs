@@ -3,6 +3,7 @@
 
 mod batch;
 mod bits;
+mod design;
 mod file;
 mod masks;
 mod model;
@@ -41,6 +42,7 @@ pub fn page(lab: Lab) -> impl IntoView {
             {move || match lab.place.view.get() {
                 View::Classify => classify(lab),
                 View::Train => train::train(lab),
+                View::Screen => design::design(lab),
                 View::Paper => paper::paper(lab),
                 View::Models => models::models(lab),
             }}

@@ -102,7 +102,7 @@ fn result(Lab { library, place, .. }: Lab, PaperResult { id, title, fits_in_full
 }
 
 /// One result of a report, without its heading.
-fn section(html: &str, id: &str) -> Option<Element> {
+pub fn section(html: &str, id: &str) -> Option<Element> {
     // Parsing all of the stored run would stall the page. The engine escapes every other `<`.
     let html = html[html.find(&format!("<section id=\"{id}\">"))?..].split("</section>").next()?;
     let section =

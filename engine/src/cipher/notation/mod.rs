@@ -5,6 +5,8 @@ mod truncated;
 
 pub use truncated::Truncated;
 
+use crate::program::word_mask;
+
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 #[error("cannot read {} as a {what}: {problem}", quoted(text))]
 pub struct NotationError {
@@ -33,6 +35,8 @@ pub enum Problem {
     HalfPair(String),
     #[error("it is zero, so both plaintexts would be the same; set at least one bit")]
     Zero,
+    #[error("this cipher has no key")]
+    NoKey,
     #[error("a bit position is a decimal number from 0 to {0}")]
     Position(usize),
     #[error("it is truncated; give 0 or 1 for each star")]
@@ -47,12 +51,15 @@ pub fn quoted(text: &str) -> String {
     format!("{shown:?}{}", if shown.len() < text.len() { "..." } else { "" })
 }
 
-/// The sizes of a cipher's words, blocks and keys.
+/// The sizes of a cipher's words, blocks and keys. A word of more than 32 bits is held in equal limbs, the highest
+/// first. Only people and networks see it whole: `bits`, `block_words` and `key_words` count limbs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Notation {
     pub bits: usize,
     pub block_words: usize,
     pub key_words: usize,
+    /// In a word.
+    pub limbs: usize,
 }
 
 /// A number in the text.
@@ -77,9 +84,32 @@ const DIGIT_VALUES: [u8; 256] = {
 };
 
 impl Notation {
+    /// From the bits in a word, a block and a key.
+    pub fn new(word: usize, block: usize, key: usize) -> Self {
+        let bits = (1..=32).rfind(|&bits| word.is_multiple_of(bits)).unwrap_or(1);
+        Self { bits, block_words: block / bits, key_words: key / bits, limbs: word / bits }
+    }
+
+    pub fn word_bits(&self) -> usize {
+        self.limbs * self.bits
+    }
+
+    pub fn block_bits(&self) -> usize {
+        self.block_words * self.bits
+    }
+
+    pub fn key_bits(&self) -> usize {
+        self.key_words * self.bits
+    }
+
+    /// In which a block is this one's key.
+    fn of_key(&self) -> Self {
+        Self { block_words: self.key_words, ..*self }
+    }
+
     /// Hex digits in a word.
     pub fn digits(&self) -> usize {
-        self.bits.div_ceil(4)
+        self.word_bits().div_ceil(4)
     }
 
     /// `c65d/2696`, for a block or a key.
@@ -110,7 +140,8 @@ impl Notation {
 
     /// Appends what [`Self::show`] gives.
     pub fn write(&self, words: &[u32], text: &mut String) {
-        for (index, word) in words.iter().enumerate() {
+        for (index, limbs) in words.chunks(self.limbs).enumerate() {
+            let word = limbs.iter().fold(0, |word, &limb| word << self.bits | u64::from(limb));
             if index > 0 {
                 text.push('/');
             }
@@ -124,7 +155,12 @@ impl Notation {
     }
 
     pub fn read_key(&self, text: &str) -> Result<Vec<u32>, NotationError> {
-        described("key", text, self.read(text, self.key_words, 1))
+        let words = match self.key_words {
+            0 if text.trim().is_empty() => Ok(Vec::new()),
+            0 => Err(Problem::NoKey),
+            words => self.read(text, words, 1),
+        };
+        described("key", text, words)
     }
 
     /// The first block's words, and then the second's.
@@ -134,15 +170,16 @@ impl Notation {
 
     /// The fast path for large files: words in full, with one mark between each two, or only between the blocks.
     fn read_padded_pair(&self, text: &str) -> Option<Vec<u32>> {
-        let (count, mut rest) = (2 * self.block_words, text.as_bytes());
+        let (count, mut rest) = (2 * self.block_words / self.limbs, text.as_bytes());
         let marks = rest.len().checked_sub(count * self.digits()).filter(|_| self.bits.is_multiple_of(4))?;
-        let (mut words, mut seen) = (Vec::with_capacity(count), 0);
+        let (mut words, mut seen) = (Vec::with_capacity(2 * self.block_words), 0);
         for index in 0..count {
-            if index == self.block_words || index > 0 && marks > 1 {
+            if index == count / 2 || index > 0 && marks > 1 {
                 rest = rest.split_first().filter(|(mark, _)| matches!(mark, b' ' | b'\t' | b',' | b';' | b'/'))?.1;
             }
             let digits = rest.split_off(..self.digits())?.iter().map(|&digit| DIGIT_VALUES[usize::from(digit)]);
-            words.push(digits.inspect(|value| seen |= value).fold(0, |word, value| word << 4 | u32::from(value)));
+            let word = digits.inspect(|value| seen |= value).fold(0, |word, value| word << 4 | u64::from(value));
+            words.extend((0..self.limbs).rev().map(|limb| (word >> (limb * self.bits)) as u32 & word_mask(self.bits)));
         }
         (rest.is_empty() && seen < 16).then_some(words)
     }
@@ -154,9 +191,16 @@ impl Notation {
         described("difference", text, self.difference(text).and_then(nonzero))
     }
 
+    /// As a difference of blocks, but it may be zero, as it is where none is given.
+    pub fn read_key_difference(&self, text: Option<&str>) -> Result<Vec<u32>, NotationError> {
+        let Some(text) = text else { return Ok(vec![0; self.key_words]) };
+        let words = if self.key_words == 0 { Err(Problem::NoKey) } else { self.of_key().difference(text) };
+        described("key difference", text, words)
+    }
+
     fn difference(&self, text: &str) -> Result<Vec<u32>, Problem> {
         let lower = text.trim().to_ascii_lowercase();
-        let block_bits = self.block_words * self.bits;
+        let block_bits = self.block_bits();
         let mut words = vec![0; self.block_words];
         if let Some(position) = lower.strip_prefix("diff_pos").or(lower.strip_prefix("bit")) {
             let position = position.trim_start_matches([' ', '=', ':']).parse().ok().filter(|&bit| bit < block_bits);
@@ -171,7 +215,7 @@ impl Notation {
             return Ok(words);
         }
         // A list of nibbles, as PRESENT's differences are written.
-        if 4 * numbers.len() == block_bits && numbers.len() != words.len() && numbers[0].in_brackets {
+        if 4 * numbers.len() == block_bits && numbers.len() * self.limbs != words.len() && numbers[0].in_brackets {
             for (place, number) in numbers.iter().rev().enumerate() {
                 let mut nibble = [0];
                 number.read_into(4, &mut nibble)?;
@@ -197,20 +241,22 @@ impl Notation {
             return Ok(words);
         }
         let example = || vec![self.show(&vec![0; size]); blocks].join(" ");
-        let miscounted = || Problem::Count { words: size * blocks, bits: self.bits, example: example() };
+        let (in_block, in_all) = (size / self.limbs, words.len() / self.limbs);
+        let miscounted = || Problem::Count { words: in_all, bits: self.word_bits(), example: example() };
         let groups = || numbers.chunk_by(|_, next| next.tied[0]);
-        if numbers.len() == words.len() && groups().all(|group| [1, size, words.len()].contains(&group.len())) {
-            for (number, word) in numbers.iter().zip(words.chunks_mut(1)) {
+        if numbers.len() == in_all && groups().all(|group| [1, in_block, in_all].contains(&group.len())) {
+            for (number, word) in numbers.iter().zip(words.chunks_mut(self.limbs)) {
                 number.read_into(self.bits, word)?;
             }
-        } else if groups().count() == blocks && groups().all(|group| [1, size].contains(&group.len())) {
+        } else if groups().count() == blocks && groups().all(|group| [1, in_block].contains(&group.len())) {
             for (group, block) in groups().zip(words.chunks_mut(size)) {
                 for (number, part) in group.iter().zip(block.chunks_mut(size / group.len())) {
                     number.read_into(self.bits, part)?;
                 }
             }
             let short = |number: &Number| number.digits().len() <= self.digits() || number.is_decimal();
-            let only_last_words = words.chunks(size).flat_map(|block| &block[..size - 1]).all(|&word| word == 0);
+            let only_last_words =
+                words.chunks(size).flat_map(|block| &block[..size - self.limbs]).all(|&word| word == 0);
             if blocks == 2
                 && numbers.len() == 2
                 && numbers.iter().all(short)

@@ -2,7 +2,7 @@ use super::*;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
-const SPECK: Notation = Notation { bits: 16, block_words: 2, key_words: 4 };
+const SPECK: Notation = Notation { bits: 16, block_words: 2, key_words: 4, limbs: 1 };
 
 fn difference(text: &str) -> String {
     SPECK.read_difference(text).map_or_else(|error| error.to_string(), |words| SPECK.show_difference(&words))
@@ -107,11 +107,25 @@ proptest! {
 
     #[test]
     fn the_canonical_form_reads_back(bits in 1..=32_usize, block_words in 1..5_usize, words: [u32; 8]) {
-        let notation = Notation { bits, block_words, key_words: 1 };
+        let notation = Notation { bits, block_words, key_words: 1, limbs: 1 };
         let pair: Vec<u32> = words[..2 * block_words].iter().map(|word| word >> (32 - bits)).collect();
         prop_assert_eq!(&notation.read_pair(&notation.show_pair(&pair))?, &pair);
         let block = &pair[..block_words];
         prop_assume!(block.iter().any(|&word| word != 0));
         prop_assert_eq!(notation.read_difference(&notation.show_difference(block))?, block);
     }
+}
+
+#[test]
+fn a_wide_word_is_read_and_shown_whole() {
+    let notation = Notation::new(48, 96, 96);
+    for text in ["0x000000000080/800000000000", "(0x80, 0x800000000000)", "[128, 140737488355328]", "0x80800000000000"]
+    {
+        assert_eq!(notation.read_difference(text).unwrap(), [0, 0x80, 0x80_0000, 0], "{text}");
+    }
+    let pair = "0123456789ab/cdef01234567 89abcdef0123/456789abcdef";
+    for text in [pair.into(), pair.replace('/', ""), pair.replace('/', ", 0x")] {
+        assert_eq!(notation.show_pair(&notation.read_pair(&text).unwrap()), pair);
+    }
+    assert!(notation.read_block("1000000000000/0").unwrap_err().to_string().contains("48 bits"));
 }

@@ -60,7 +60,7 @@ impl Notation {
         if !text.contains(is_open) {
             return Ok(self.whole(described("difference", text, self.difference(text))?));
         }
-        let (mut mask, block_bits) = (vec![0; self.block_words], self.block_words * self.bits);
+        let (mut mask, block_bits) = (vec![0; self.block_words], self.block_bits());
         let refuse = |problem| described("truncated difference", text, Err(problem));
         let is_spacing = |symbol: char| symbol.is_whitespace() || "/|,;_()[]".contains(symbol);
         let symbols: Vec<char> = text.chars().filter(|&symbol| !is_spacing(symbol)).collect();
@@ -89,7 +89,8 @@ impl Notation {
             let symbol = |bit| if mask >> bit & 1 == 0 { '*' } else { char::from(b'0' + (value >> bit & 1) as u8) };
             (0..self.bits).rev().map(symbol).collect()
         };
-        mask.iter().zip(value).map(word).collect::<Vec<_>>().join("/")
+        let limbs: Vec<String> = mask.iter().zip(value).map(word).collect();
+        limbs.chunks(self.limbs).map(<[String]>::concat).collect::<Vec<_>>().join("/")
     }
 }
 
@@ -97,7 +98,7 @@ impl Notation {
 mod tests {
     use super::*;
 
-    const SPECK: Notation = Notation { bits: 16, block_words: 2, key_words: 4 };
+    const SPECK: Notation = Notation { bits: 16, block_words: 2, key_words: 4, limbs: 1 };
 
     #[test]
     fn spacing_and_the_kind_of_star_do_not_matter() {

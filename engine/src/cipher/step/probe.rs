@@ -18,7 +18,7 @@ pub fn unpack(block: u32, words: usize, bits: usize) -> Vec<u32> {
 
 impl Step {
     pub(crate) fn block_bits(&self) -> usize {
-        self.notation.block_words * self.notation.bits
+        self.notation.block_bits()
     }
 
     pub(crate) fn zero_key(&self) -> Vec<u32> {
@@ -56,6 +56,18 @@ impl Step {
         let [base, changed] =
             [(0, 0), (block, result)].map(|(block, result)| self.open(block, &self.zero_key(), result));
         (xor(&base.0, &changed.0), base.1 ^ changed.1)
+    }
+
+    /// Whether both have the same gates, and the same linear maps between them.
+    pub(crate) fn is_wired_like(&self, other: &Self) -> bool {
+        let Notation { bits, block_words, .. } = self.notation;
+        let changes = |step: &Self| -> Vec<Vec<u32>> {
+            let base = step.opened.evaluate(&vec![0; step.opened.inputs]);
+            let inputs = single_bits(block_words + step.gates.len(), bits);
+            let keyed = inputs.map(|words| [&words[..block_words], &step.zero_key(), &words[block_words..]].concat());
+            keyed.map(|inputs| xor(&base, &step.opened.evaluate(&inputs))).collect()
+        };
+        self.gates == other.gates && changes(self) == changes(other)
     }
 
     /// Whether this round, under any key, is `other` under the zero key but for constants XORed in before and after.

@@ -44,6 +44,7 @@ names! {
     View "view":
     Classify "classify" "Classify",
     Train "train" "Train",
+    Screen "screen" "Your cipher",
     Paper "paper" "The paper",
     Models "models" "Models",
 }

@@ -1,7 +1,8 @@
 //! Inference: batch norm is folded into the kernels, and a few samples stay in the cache through all layers.
 
 use super::activated;
-use super::convolution::{Convolution, Scratch};
+use super::convolution::Scratch;
+use super::folded::Folded;
 use super::words::Words;
 use crate::device::Pending;
 use crate::distinguisher::Distinguisher;
@@ -20,11 +21,6 @@ const TASK: usize = 384;
 const HEAD_GROUP: usize = 24;
 /// Rows of a convolution's products, for the samples that go through the tower together.
 const TOWER_ROWS: usize = 12;
-
-struct Folded {
-    convolution: Convolution,
-    bias: Vec<Line>,
-}
 
 #[derive(Default)]
 struct Workspace {
@@ -54,10 +50,7 @@ pub struct Inference {
 impl Inference {
     pub fn new(level: Level, network: &Network, inputs: &InputWords) -> Self {
         let layout = network.architecture().layout();
-        let fold = |index| {
-            let (convolution, bias) = Convolution::folded(network, &layout, index);
-            Folded { convolution, bias }
-        };
+        let fold = |index| Folded::new(network, &layout, index);
         let tower = layout.layers.len() - network.architecture().shape.head.len();
         Self {
             level,
@@ -77,7 +70,7 @@ impl Inference {
     }
 
     fn classify(&self, pairs: &Pairs, workspace: &mut Workspace) -> Vec<f32> {
-        let words = Words { columns: self.inputs.of(pairs), len: pairs.len };
+        let words = Words::new(&self.inputs, pairs);
         dispatch!(self.level, simd => self.run(simd, &words, workspace))
     }
 
@@ -132,7 +125,7 @@ fn run_layers<'a, S: Simd>(
 ) -> &'a mut [Line] {
     let (mut input, mut output) = (odd, even);
     let mut len = 0;
-    for Folded { convolution, bias } in layers {
+    for layer @ Folded { convolution, bias, .. } in layers {
         len = samples * convolution.output_len;
         convolution.forward(
             simd,
@@ -142,6 +135,7 @@ fn run_layers<'a, S: Simd>(
             #[inline(always)]
             |line, value| activated(convolution.layer.activation, value + bias[line].load(simd)),
         );
+        layer.finish(simd, input, &mut output[..len]);
         std::mem::swap(&mut input, &mut output);
     }
     &mut input[..len]

@@ -3,6 +3,7 @@
 //! Activations are `[sample][position][line]`, and spare channels stay zero.
 
 mod convolution;
+mod folded;
 mod inference;
 mod prefetch;
 mod probe;

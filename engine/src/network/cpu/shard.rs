@@ -5,7 +5,7 @@ use super::convolution::Scratch;
 use super::stage::Stage;
 use super::words::Words;
 use crate::evaluation::Tally;
-use crate::lines::{Line, dot, pieces, room, span, zeros};
+use crate::lines::{Line, dot, lines_for, pieces, relu, room, span, zeros};
 use crate::network::{Lesson, Loss, Step, rules};
 use fearless_simd::prelude::*;
 use std::cell::RefCell;
@@ -87,6 +87,8 @@ pub struct Shard {
     pub sums: [Vec<Line>; 2],
     /// For each layer's transformed kernel, and last for the output's.
     pub kernel_gradients: Vec<Vec<Line>>,
+    /// For the bias of the layer that the last pass went back through, if it has one.
+    pub layer_bias_gradient: Vec<Line>,
     pub bias_gradient: f32,
     pub tally: Tally,
 }
@@ -110,6 +112,7 @@ impl Shard {
             gradients: std::array::from_fn(|_| zeros(widest(&activation))),
             sums: std::array::from_fn(|_| zeros(widest(&|stage| stage.convolution.lines))),
             kernel_gradients: kernels.chain(stages.last().map(|top| top.convolution.lines)).map(zeros).collect(),
+            layer_bias_gradient: Vec::new(),
             bias_gradient: 0.0,
             tally: Tally::default(),
             samples,
@@ -118,7 +121,7 @@ impl Shard {
 
     pub fn draw(&mut self, lesson: &Lesson, step: &Step) {
         let samples = lesson.stream.draw(step.first + self.samples.start as u64, self.samples.len());
-        self.activations.words = Words { columns: lesson.inputs.of(&samples.pairs), len: samples.pairs.len };
+        self.activations.words = Words::new(&lesson.inputs, &samples.pairs);
         self.targets = lesson.targets(step, self.samples.clone(), &samples.labels);
         self.labels = samples.labels;
     }
@@ -136,14 +139,17 @@ impl Shard {
             let stored = self.activations.stored_input(stages, index, true).map(|stored| (stored, &inputs));
             work.scratch.prefetch.after(stored.chain([(&all[..], &outputs)]));
             let input = self.activations.input(simd, stages, index, &few, true, &mut work.input);
-            let z = &mut all[outputs];
+            let (z, layer, bias) = (&mut all[outputs], &convolution.layer, &stages[index].bias);
+            if layer.adds_input() {
+                z.copy_from_slice(input);
+            }
             convolution.forward(
                 simd,
                 input,
                 &mut work.scratch,
-                (z, false),
+                (z, layer.adds_input()),
                 #[inline(always)]
-                |_, value| value,
+                |line, value| if layer.has_norm_last() { relu(value + bias[line].load(simd)) } else { value },
             );
             stages[index].sum_moments(simd, z, &mut self.sums);
         }
@@ -184,23 +190,32 @@ impl Shard {
         let convolution = &stages[index].convolution;
         let [even, odd] = &mut self.gradients;
         let (gradient, gradient_below) = if index.is_multiple_of(2) { (even, odd) } else { (odd, even) };
+        let (layer, z) = (&convolution.layer, std::mem::take(&mut self.activations.z[index]));
+        self.layer_bias_gradient = zeros(lines_for(layer.bias().len()));
         for few in pieces(self.samples.len(), BACKWARD_ROWS.div_ceil(convolution.rows())) {
             let (outputs, inputs) = (span(&few, convolution.output_len), span(&few, convolution.input_len));
             let below = self.activations.stored_input(stages, index, false).chain([&gradient_below[..]]);
-            let own = [&self.activations.z[index][..], gradient].map(|stored| (stored, &outputs));
+            let own = [&z[..], gradient].map(|stored| (stored, &outputs));
             work.scratch.prefetch.after(below.filter(|_| index > 0).map(|stored| (stored, &inputs)).chain(own));
             let dz = room(&mut work.dz, outputs.len());
-            stages[index].pull_back(simd, &self.activations.z[index][outputs.clone()], &gradient[outputs], dz);
-            let dz = convolution.spread_gradient(simd, dz, &mut work.spread_dz);
+            stages[index].pull_back(simd, &z[outputs.clone()], &gradient[outputs.clone()], dz);
             let input = self.activations.input(simd, stages, index, &few, false, &mut work.input);
+            if layer.adds_input() {
+                gradient_below[inputs.clone()].copy_from_slice(dz);
+            }
+            let added = layer.adds_input().then_some(input);
+            stages[index].gate(simd, &z[outputs], added, dz, &mut self.layer_bias_gradient);
+            let dz = convolution.spread_gradient(simd, dz, &mut work.spread_dz);
             let kernel_gradient = &mut self.kernel_gradients[index];
             convolution.kernel_gradient(simd, input, dz, &mut work.scratch, kernel_gradient, few.start > 0);
             if let Some(below) = index.checked_sub(1) {
                 let gradient = &mut gradient_below[inputs.clone()];
-                convolution.input_gradient(simd, dz, &mut work.scratch, gradient, stages[below].skipped_from);
+                let adds = stages[below].skipped_from || layer.adds_input();
+                convolution.input_gradient(simd, dz, &mut work.scratch, gradient, adds);
                 stages[below].sum_gradient(simd, &self.activations.z[below][inputs], gradient, &mut self.sums);
             }
         }
+        self.activations.z[index] = z;
     }
 }
 

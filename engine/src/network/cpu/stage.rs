@@ -5,11 +5,13 @@ use super::convolution::Convolution;
 use crate::lines::{Line, zeros};
 use fearless_simd::{f32x16, prelude::*};
 
-/// A layer, with what this batch makes of its batch norm. `z` is the convolution's output.
+/// A layer, with what this batch makes of its batch norm. `z` is what batch norm reads.
 pub struct Stage {
     pub convolution: Convolution,
     /// Whether a later layer adds this one's result to its own.
     pub skipped_from: bool,
+    /// Where batch norm comes last.
+    pub bias: Vec<Line>,
     pub mean: Vec<Line>,
     pub inverse_deviation: Vec<Line>,
     /// Batch norm's output is `y = z * scale + shift`.
@@ -22,8 +24,9 @@ pub struct Stage {
 
 impl Stage {
     pub fn new(convolution: Convolution, skipped_from: bool) -> Self {
-        let [mean, inverse_deviation, scale, shift, slope, offset] = std::array::from_fn(|_| zeros(convolution.lines));
-        Self { convolution, skipped_from, mean, inverse_deviation, scale, shift, slope, offset }
+        let [bias, mean, inverse_deviation, scale, shift, slope, offset] =
+            std::array::from_fn(|_| zeros(convolution.lines));
+        Self { convolution, skipped_from, bias, mean, inverse_deviation, scale, shift, slope, offset }
     }
 
     /// A result on the residual path is stored. Any other is cheaper to derive from `z` again.
@@ -39,7 +42,8 @@ impl Stage {
         for line in 0..lines {
             let (scale, shift) = (self.scale[line].load(simd), self.shift[line].load(simd));
             for at in column(line, lines, z.len()) {
-                let value = activated(self.convolution.layer.activation, z[at].load(simd).mul_add(scale, shift));
+                let (y, layer) = (z[at].load(simd).mul_add(scale, shift), &self.convolution.layer);
+                let value = if layer.has_norm_last() { y } else { activated(layer.activation, y) };
                 result[at].store(if let Some(residual) = residual { value + residual[at].load(simd) } else { value });
             }
         }
@@ -57,6 +61,23 @@ impl Stage {
                 let dy = self.through_activation(z.mul_add(scale, shift), gradient[at].load(simd));
                 dz[at].store(dy.mul_add(scale, z.mul_add(slope, offset)));
             }
+        }
+    }
+
+    /// Where batch norm comes last: takes `dz` back through the ReLU, and adds the bias's gradient.
+    /// That ReLU was open where `z` is above what was added to it.
+    #[inline(always)]
+    pub fn gate<S: Simd>(&self, simd: S, z: &[Line], added: Option<&[Line]>, dz: &mut [Line], at_bias: &mut [Line]) {
+        let (zero, dz, added) = (f32x16::splat(simd, 0.0), &mut dz[..z.len()], added.map(|all| &all[..z.len()]));
+        for (line, at_bias) in at_bias.iter_mut().enumerate() {
+            let mut sum = zero;
+            for at in column(line, self.convolution.lines, z.len()) {
+                let floor = if let Some(added) = added { added[at].load(simd) } else { zero };
+                let gated = z[at].load(simd).simd_gt(floor).select(dz[at].load(simd), zero);
+                dz[at].store(gated);
+                sum += gated;
+            }
+            at_bias.add(sum);
         }
     }
 
@@ -103,6 +124,9 @@ impl Stage {
 
     #[inline(always)]
     fn through_activation<S: Simd>(&self, y: f32x16<S>, gradient: f32x16<S>) -> f32x16<S> {
+        if self.convolution.layer.has_norm_last() {
+            return gradient;
+        }
         let [low, high] = self.convolution.layer.activation.gate();
         (y.simd_gt(low) & y.simd_lt(high)).select(gradient, f32x16::splat(y.simd, 0.0))
     }

@@ -131,7 +131,8 @@ impl Kernels for Stepping<'_> {
     }
 
     fn forward(&mut self, layer: usize) {
-        let level = self.0.level;
+        let (level, bias) = (self.0.level, &self.0.state.values[self.0.layout.layers[layer].bias()]);
+        floats_mut(&mut self.0.stages[layer].bias)[..bias.len()].copy_from_slice(bias);
         let sums = self
             .0
             .pass(layer, |shard, stages, work| dispatch!(level, simd => shard.forward(simd, stages, layer, work)));
@@ -160,6 +161,10 @@ impl Kernels for Stepping<'_> {
             .pass(below, |shard, stages, work| dispatch!(level, simd => shard.backward(simd, stages, layer, work)));
         if layer > 0 {
             self.0.denormalise(below, &sums);
+        }
+        let Training { layout, gradients, shards, .. } = &mut *self.0;
+        for (channel, total) in gradients[layout.layers[layer].bias()].iter_mut().enumerate() {
+            *total = shards.iter().map(|shard| floats(&shard.layer_bias_gradient)[channel]).sum();
         }
     }
 

@@ -23,6 +23,13 @@ impl<const N: usize> Places<N> {
         Self { starts: std::array::from_fn(|index| Some(first + index * gap)), step }
     }
 
+    /// With only the first few.
+    #[inline(always)]
+    pub fn first(mut self, count: usize) -> Self {
+        self.starts[count..].fill(None);
+        self
+    }
+
     #[inline(always)]
     fn fit(&self, walk: Walk, len: usize) -> bool {
         let reach = (walk.samples - 1) * self.step + walk.lines;

@@ -5,11 +5,12 @@ use super::norm::{self, GRADIENTS, Norm, Site, Totals};
 use super::plan::BackwardPlan;
 use super::product::{convolve, correlate, deliver, deliver_gradient};
 use super::tile::{self, fetch, lookup, narrow, relu, spot};
-use crate::network::rules;
+use crate::network::{Form, rules};
 use cubecl::prelude::*;
 
 /// A layer's partials start with four for each channel, in the order of the flat buffer: the gradients
-/// of gamma and beta, the mean and the variance. Each cube's part of the kernel's gradient follows.
+/// of gamma and beta, the mean and the variance. Each cube's part of the kernel's gradient follows,
+/// and then of the bias's.
 pub const PARTIALS_A_CHANNEL: usize = 4;
 
 /// Each channel's scale, shift, slope and offset. The gradient at z is `g * scale + z * slope + offset`.
@@ -45,6 +46,21 @@ fn slopes(
     table
 }
 
+/// The gradient at z for a vector of channels, from that at batch norm's result.
+#[cube]
+fn pull_back<N: Size>(
+    gradient: Vector<f32, N>,
+    z: Vector<f32, N>,
+    slopes: &[f32],
+    channel: usize,
+    #[comptime] plan: BackwardPlan,
+) -> Vector<f32, N> {
+    let (channels, chip) = (plan.norm.channels, plan.input.tile.chip);
+    let slope = lookup::<N>(slopes, channel + 2 * channels, chip);
+    let offset = lookup::<N>(slopes, channel + 3 * channels, chip);
+    fma(gradient, lookup::<N>(slopes, channel, chip), fma(z, slope, offset))
+}
+
 /// From the gradient at a layer's result and its sums: this cube's part of the kernel's gradient, and the
 /// gradient at the result below with its sums. The transposed weights start at `transposed`.
 #[cube(launch_unchecked)]
@@ -77,23 +93,34 @@ pub fn backward<E: Float, N: Size>(
     let mut inputs = tile::allocate::<E, N>(input.tile.vectors());
     let mut at_inputs = tile::allocate::<E, N>(input.tile.vectors());
     tile::clear_margins::<E, N>(&mut at_z, output.tile);
+    tile::clear_margins::<E, N>(&mut inputs, input.tile);
     let table = slopes(state, &*sums, partials, site, plan.norm);
     let below_table = norm::table(state, &*sums, below_site, plan.below.norm, chip);
     let mut at_kernel = Sums::<N>::zeros(plan.correlation.patch.fragments(), chip);
     let mut totals = Totals::<N>::new();
+    let mut at_bias = Vector::<f32, N>::new(0.0f32);
     sync_cube();
 
     for index in range_stepped(part, input.tiles(), plan.parts()) {
         #[unroll]
         for trip in 0..output.tile.trips() {
             let spot = spot(index, 0usize, trip, output);
-            let (channel, z) = (tile::chunk(output.tile) * chip.width(), Vector::<f32, N>::cast_from(next_z[trip]));
-            let normalised = norm::normalise::<N>(z, &table, 0usize, output.tile, plan.norm);
-            let gated = norm::gate::<N>(Vector::cast_from(next_gradient[trip]), normalised);
-            let slope = lookup::<N>(&table, channel + 2 * output.channels, chip);
-            let offset = lookup::<N>(&table, channel + 3 * output.channels, chip);
-            let value = fma(gated, lookup::<N>(&table, channel, chip), fma(z, slope, offset));
+            let (channel, own) = (tile::chunk(output.tile) * chip.width(), Vector::<f32, N>::cast_from(next_z[trip]));
+            let mut gradient = Vector::<f32, N>::cast_from(next_gradient[trip]);
+            if comptime![plan.form == Form::NormFirst] {
+                gradient = norm::gate::<N>(gradient, norm::normalise::<N>(own, &table, 0usize, output.tile, plan.norm));
+            }
+            let mut value = pull_back::<N>(gradient, own, &table, channel, plan);
             if spot.live {
+                if comptime![plan.form == Form::NormLast] {
+                    value = norm::gate::<N>(value, own);
+                }
+                if comptime![plan.form == Form::NormLastWithInput] {
+                    value = norm::gate::<N>(value, Vector::cast_from(z[spot.at + output.vectors()]));
+                }
+                if comptime![plan.form != Form::NormFirst] {
+                    at_bias += value;
+                }
                 tile::put::<E, N>(&mut at_z, spot.row, narrow::<E, N>(value, chip), output.tile);
             } else if spot.held {
                 tile::put::<E, N>(&mut at_z, spot.row, Vector::cast_from(0.0f32), output.tile);
@@ -107,8 +134,11 @@ pub fn backward<E: Float, N: Size>(
             if plan.below.is_layer() && !plan.below.kept {
                 below_z[trip] = value;
                 let z = Vector::<f32, N>::cast_from(value);
-                let normalised = norm::normalise::<N>(z, &below_table, slab, input.tile, plan.below.norm);
-                value = narrow::<E, N>(relu::<N>(normalised), chip);
+                let mut result = norm::normalise::<N>(z, &below_table, slab, input.tile, plan.below.norm);
+                if plan.below.rectifies {
+                    result = relu::<N>(result);
+                }
+                value = narrow::<E, N>(result, chip);
             }
             if spot.held {
                 tile::put::<E, N>(&mut inputs, spot.row, value, input.tile);
@@ -144,19 +174,37 @@ pub fn backward<E: Float, N: Size>(
                     if plan.below.is_added {
                         sum += Vector::<f32, N>::cast_from(residual[trip]);
                     }
+                    if comptime![plan.form == Form::NormLastWithInput] {
+                        let above = Vector::<f32, N>::cast_from(gradients[site.gradient + spot.at]);
+                        let channel = first_input + tile::chunk(input.tile) * chip.width();
+                        sum += pull_back::<N>(above, Vector::cast_from(z[spot.at]), &table, channel, plan);
+                    }
                     let gradient = narrow::<E, N>(sum, chip);
                     gradients[below_site.gradient + spot.at] = gradient;
                     let z = Vector::<f32, N>::cast_from(below_z[trip]);
-                    let normalised = norm::normalise::<N>(z, &below_table, slab, input.tile, plan.below.norm);
-                    totals.add(norm::gate::<N>(Vector::cast_from(gradient), normalised), z);
+                    let mut gated = Vector::<f32, N>::cast_from(gradient);
+                    if plan.below.rectifies {
+                        let normalised = norm::normalise::<N>(z, &below_table, slab, input.tile, plan.below.norm);
+                        gated = norm::gate::<N>(gated, normalised);
+                    }
+                    totals.add(gated, z);
                 }
             }
         }
     }
     let start = site.partials + PARTIALS_A_CHANNEL * output.channels + part * plan.weights;
     deliver_gradient::<N>(&at_kernel, partials, start + first_input * output.channels, plan.correlation);
+    let mut scratch = norm::scratch(input.tile);
+    if comptime![plan.form != Form::NormFirst] {
+        norm::gather::<N>(&mut scratch, at_bias, output.tile);
+        if slab == 0 {
+            let start = site.partials + plan.bias_partials() + part * output.channels;
+            for channel in range_stepped(UNIT_POS as usize, output.channels, chip.units) {
+                partials[start + channel] = norm::column(&scratch, channel, output.tile);
+            }
+        }
+    }
     if plan.below.is_layer() {
-        let mut scratch = norm::scratch(input.tile);
         totals.publish(&mut scratch, sums, below_site, first_input, GRADIENTS, input.tile, plan.below.norm);
     } else if ABSOLUTE_POS == 0 {
         // CubeCL declares a buffer that is never written as read-only, and WGSL allows that of no atomics.

@@ -12,7 +12,6 @@ use crate::evaluation::Tally;
 use crate::network::Network;
 use crate::pairs::{InputWords, Pairs, Stream};
 use cubecl::prelude::{Client, CubeCount, CubeDim};
-use std::sync::Arc;
 
 /// Of input bits in one launch. WebGPU promises buffers of twice this size.
 const LAUNCH_BYTES: usize = 64 << 20;
@@ -35,7 +34,11 @@ impl GpuDistinguisher {
         for layer in &network.architecture().layout().layers {
             let (kernel, bias) = network.folded(layer);
             folded[layer.kernel()].copy_from_slice(&kernel);
-            folded[layer.beta()].copy_from_slice(&bias);
+            if layer.has_norm_last() {
+                folded[layer.gamma().start..layer.beta().end].copy_from_slice(&network.norm(layer).concat());
+            } else {
+                folded[layer.beta()].copy_from_slice(&bias);
+            }
         }
         let padded = Padded::new(chip, network.architecture());
         let values = padded.widen(&folded);
@@ -95,11 +98,11 @@ impl GpuDistinguisher {
         let (input, labels, logits) =
             (memory.vectors(self.bits.vectors(size))?, memory.scalars(2 * size)?, memory.scalars(size)?);
         let tallies = memory.upload(&vec![0f32; tally::FIELDS * TALLY_SLOTS])?;
-        let program = Arc::new(stream.program().clone());
+        let source = draw::Source::of(stream);
         for done in (0..count).step_by(size) {
             let samples = size.min(count - done);
-            let schedule = memory.upload(&draw::schedule(stream.arguments(first + done as u64)))?;
-            self.bits.draw(&self.client, &program, [&schedule, &input, &labels], samples, None);
+            let schedule = memory.upload(&draw::schedule(draw::arguments(stream, first + done as u64, samples)))?;
+            self.bits.draw(&self.client, &source, [&schedule, &input, &labels], samples, None);
             self.infer(&input, &logits, samples);
             unsafe {
                 tally::count::launch_unchecked(

@@ -3,7 +3,7 @@
 use super::chip::Chip;
 use super::memory::Buffer;
 use crate::network::Layer;
-use crate::pairs::InputWords;
+use crate::pairs::{InputWords, Samples, Stream};
 use crate::program::{Binary, Op, Program};
 use cubecl::prelude::*;
 use std::sync::Arc;
@@ -18,19 +18,47 @@ pub fn schedule(rows: impl IntoIterator<Item = u32>) -> Vec<u32> {
     [FIRST_ROW as u32; FIRST_ROW].into_iter().chain(rows).collect()
 }
 
-/// From a pair to the stem's input, `[sample][position][channel]`, with a bit of each word as 0 or 1.
+/// Where samples come from.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Source {
+    program: Arc<Program>,
+    /// Whether they lie in the schedule, in place of the program's arguments.
+    is_given: bool,
+}
+
+impl Source {
+    pub fn of(stream: &Stream) -> Self {
+        Self { program: Arc::new(stream.program().clone()), is_given: stream.is_given() }
+    }
+}
+
+/// With which a row of the schedule starts.
+pub fn arguments(stream: &Stream, first: u64, samples: usize) -> Vec<u32> {
+    if !stream.is_given() {
+        return stream.arguments(first);
+    }
+    let Samples { labels, pairs } = stream.draw(first, samples);
+    [labels, pairs.words].concat()
+}
+
+/// From a pair to the stem's input, `[sample][position][channel]`. The bits fill one channel after another.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Bits {
     chip: Chip,
     program: Arc<Program>,
     positions: usize,
+    /// In each of the program's outputs.
+    word_bits: usize,
+    /// Whether a bit is -1 or 1, and not 0 or 1.
+    is_signed: bool,
     /// The words, and zeros up to a whole fragment.
     channels: usize,
 }
 
 impl Bits {
     pub fn new(chip: Chip, inputs: &InputWords, stem: &Layer) -> Self {
-        Self { chip, program: Arc::new(inputs.program().clone()), positions: stem.positions, channels: stem.inputs }
+        let (program, is_signed) = (Arc::new(inputs.program().clone()), stem.zero_bit() < 0.0);
+        Self { chip, program, positions: stem.sources, word_bits: inputs.bits(), is_signed, channels: stem.inputs }
     }
 
     pub fn vectors(&self, samples: usize) -> usize {
@@ -42,7 +70,7 @@ impl Bits {
     pub fn draw(
         &self,
         client: &Client,
-        stream: &Arc<Program>,
+        source: &Source,
         [schedule, input, labels]: [&Buffer; 3],
         samples: usize,
         targets: Option<usize>,
@@ -59,7 +87,7 @@ impl Bits {
                 labels.arg(),
                 samples,
                 targets,
-                stream.clone(),
+                source.clone(),
                 self.clone(),
                 self.chip.number(),
             );
@@ -128,20 +156,51 @@ fn run(inputs: &Sequence<u32>, #[comptime] program: Arc<Program>) -> Sequence<u3
 fn write_bits<E: Float, N: Size>(pair: &Sequence<u32>, input: &mut [Vector<E, N>], #[comptime] bits: Bits) {
     let words = run(pair, bits.program.clone());
     let (width, chunks) = (bits.chip.width(), bits.channels / bits.chip.width());
-    for position in 0..bits.positions {
-        let shift = (bits.positions - 1 - position) as u32;
-        #[unroll]
-        for chunk in 0..chunks {
-            let mut values = Vector::<f32, N>::new(0.0f32);
+    let in_channel = bits.positions / bits.word_bits;
+    #[unroll]
+    for word in 0..in_channel {
+        for bit in 0..bits.word_bits {
+            let (position, shift) = (word * bits.word_bits + bit, (bits.word_bits - 1 - bit) as u32);
             #[unroll]
-            for i in 0..width {
-                if chunk * width + i < bits.program.outputs.len() {
-                    values.insert(i, f32::cast_from((*words.index(chunk * width + i) >> shift) & 1));
+            for chunk in 0..chunks {
+                let mut values = Vector::<f32, N>::new(0.0f32);
+                #[unroll]
+                for i in 0..width {
+                    if (chunk * width + i) * in_channel < bits.program.outputs.len() {
+                        let value =
+                            f32::cast_from((*words.index((chunk * width + i) * in_channel + word) >> shift) & 1);
+                        values.insert(i, if bits.is_signed { 2.0 * value - 1.0 } else { value });
+                    }
                 }
+                input[(ABSOLUTE_POS * bits.positions + position) * chunks + chunk] = Vector::cast_from(values);
             }
-            input[(ABSOLUTE_POS * bits.positions + position) * chunks + chunk] = Vector::cast_from(values);
         }
     }
+}
+
+/// This unit's label and pair.
+#[cube]
+fn sample(schedule: &[u32], row: usize, samples: usize, #[comptime] source: Source) -> Sequence<u32> {
+    let mut values = Sequence::<u32>::new();
+    if source.is_given {
+        #[unroll]
+        for column in 0..source.program.outputs.len() {
+            values.push(schedule[row + column * samples + ABSOLUTE_POS]);
+        }
+    } else {
+        let mut arguments = Sequence::<u32>::new();
+        arguments.push(ABSOLUTE_POS as u32);
+        #[unroll]
+        for i in 0..source.program.inputs - 1 {
+            arguments.push(schedule[row + i]);
+        }
+        let made = run(&arguments, source.program.clone());
+        #[unroll]
+        for column in 0..source.program.outputs.len() {
+            values.push(*made.index(column));
+        }
+    }
+    values
 }
 
 /// Makes a stream's samples, a unit each. A row of the schedule starts with the stream's arguments.
@@ -152,7 +211,7 @@ fn draw<E: Float, N: Size>(
     labels: &mut [f32],
     samples: usize,
     #[comptime] targets: Option<usize>,
-    #[comptime] stream: Arc<Program>,
+    #[comptime] source: Source,
     #[comptime] bits: Bits,
     #[define(E)] _number: ElemType,
 ) {
@@ -161,13 +220,7 @@ fn draw<E: Float, N: Size>(
         schedule[THIS_ROW] = row;
     }
     if ABSOLUTE_POS < samples {
-        let mut arguments = Sequence::<u32>::new();
-        arguments.push(ABSOLUTE_POS as u32);
-        #[unroll]
-        for i in 0..stream.inputs - 1 {
-            arguments.push(schedule[row as usize + i]);
-        }
-        let sample = run(&arguments, stream.clone());
+        let sample = sample(&*schedule, row as usize, samples, source.clone());
         labels[ABSOLUTE_POS] = f32::cast_from(*sample.index(0usize));
         labels[samples + ABSOLUTE_POS] = if comptime![targets.is_some()] {
             f32::reinterpret(schedule[row as usize + comptime![targets.unwrap_or(0)] + ABSOLUTE_POS])
@@ -176,7 +229,7 @@ fn draw<E: Float, N: Size>(
         };
         let mut pair = Sequence::<u32>::new();
         #[unroll]
-        for word in 1..stream.outputs.len() {
+        for word in 1..source.program.outputs.len() {
             pair.push(*sample.index(word));
         }
         write_bits::<E, N>(&pair, input, bits);

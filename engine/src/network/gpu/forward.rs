@@ -6,14 +6,15 @@ use super::plan::ForwardPlan;
 use super::product::{convolve, deliver, hold};
 use super::tally::record;
 use super::tile::{self, Window, fetch, narrow, relu, spot};
-use crate::network::{Loss, rules};
+use crate::network::{Form, Loss, rules};
 use cubecl::prelude::*;
 
 /// Gradients are those of the batch's summed loss, times this. A sample's own gradient can then be from
 /// 10^-6 to 1000 within f16's normal range, whatever the batch; beyond that it is clipped.
 pub const LOSS_SCALE: f32 = 64.0;
 
-/// Finishes the layer below, convolves it to `z`, and sums the moments of z.
+/// Finishes the layer below, convolves it to `z`, and sums the moments of z. Where a layer adds its input, the ReLU's
+/// own result is stored after z.
 #[cube(launch_unchecked)]
 pub fn forward<E: Float, N: Size>(
     below: &mut [Vector<E, N>],
@@ -51,7 +52,10 @@ pub fn forward<E: Float, N: Size>(
                 let mut value = next[trip];
                 if plan.below.is_layer() {
                     let z = Vector::<f32, N>::cast_from(value);
-                    let mut result = relu::<N>(norm::normalise::<N>(z, &table, slab, input.tile, plan.below.norm));
+                    let mut result = norm::normalise::<N>(z, &table, slab, input.tile, plan.below.norm);
+                    if plan.below.rectifies {
+                        result = relu::<N>(result);
+                    }
                     if plan.below.adds {
                         result += Vector::<f32, N>::cast_from(next_skipped[trip]);
                     }
@@ -82,7 +86,17 @@ pub fn forward<E: Float, N: Size>(
         for trip in 0..output.tile.trips() {
             let spot = spot(index, 0usize, trip, output);
             if spot.live {
-                let value = narrow::<E, N>(tile::get::<E, N>(&outputs, spot.row, output.tile), chip);
+                let mut sum = tile::get::<E, N>(&outputs, spot.row, output.tile);
+                if comptime![plan.form != Form::NormFirst] {
+                    let bias = site.gamma + 4 * output.channels + tile::chunk(output.tile) * chip.width();
+                    sum = relu::<N>(sum + tile::lookup::<N>(state, bias, chip));
+                }
+                if comptime![plan.form == Form::NormLastWithInput] {
+                    z[spot.at + output.vectors()] = narrow::<E, N>(sum, chip);
+                    let own = Vector::<f32, N>::cast_from(below[spot.at]);
+                    sum += norm::normalise::<N>(own, &table, 0usize, output.tile, plan.below.norm);
+                }
+                let value = narrow::<E, N>(sum, chip);
                 z[spot.at] = value;
                 moments.add(Vector::cast_from(value), Vector::cast_from(value));
             }

@@ -5,13 +5,14 @@ use super::fragment::Sums;
 use super::plan::sample_counts;
 use super::product::{Convolution, convolve, deliver, hold};
 use super::tile::{self, Tile, lookup, narrow, relu};
-use crate::network::Layout;
+use crate::network::{Form, Layout};
 use cubecl::prelude::*;
 
 /// Activations that a unit handles of each tile, where the shape allows.
 const NUMBERS_A_UNIT: usize = 32;
 
-/// A layer, with batch norm folded into its kernel and a bias in the place of beta.
+/// A layer, with batch norm folded into its kernel and a bias in the place of beta. Where batch norm comes last,
+/// its scale and shift are in the places of gamma and beta.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 struct Stage {
     convolution: Convolution,
@@ -19,6 +20,8 @@ struct Stage {
     result: Tile,
     kernel: usize,
     bias: usize,
+    norm: Option<usize>,
+    residual: Residual,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -30,7 +33,7 @@ enum Residual {
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Inference {
-    /// The stem, the first block's two layers if there is one, and the head.
+    /// Every layer, but of residual blocks only the first, which stands for all.
     stages: Vec<Stage>,
     blocks: usize,
     /// Values from one block to the next in the flat buffer.
@@ -44,30 +47,42 @@ pub struct Inference {
 impl Inference {
     /// With as many samples in a tile as fit, since all of them share each load of the weights.
     pub fn new(chip: Chip, layout: &Layout) -> Option<Self> {
-        let stem = &layout.layers[0];
-        let counts = sample_counts(chip, stem.positions, stem.outputs, NUMBERS_A_UNIT);
+        let counts = sample_counts(chip, layout.layers[0], NUMBERS_A_UNIT);
         counts.filter_map(|samples| Self::with_samples(chip, layout, samples)).last()
     }
 
     fn with_samples(chip: Chip, layout: &Layout, samples: usize) -> Option<Self> {
         let layers = &layout.layers;
         let blocks = layers.iter().filter(|layer| layer.skip.is_some()).count();
-        let mut input = Tile::new(chip, samples, layers[0].positions, layers[0].inputs);
+        let mut input = Tile::new(chip, samples, layers[0].sources, layers[0].inputs);
         let (mut stages, mut input_room, mut output_room) = (Vec::new(), 0, 0);
         for (index, layer) in layers.iter().enumerate().filter(|(index, _)| !(3..=2 * blocks).contains(index)) {
             let output = Tile::new(chip, samples, layer.positions, layer.outputs);
-            let result = if index <= 2 * blocks { output.padded_for(&layers[1]) } else { output };
+            let next = layers.get(if index <= 2 * blocks { 1 } else { index + 1 });
+            let result = next.map_or(output, |next| output.padded_for(next));
+            let residual = match layer.form {
+                _ if layer.adds_input() || layer.skip.is_some() => Residual::Add,
+                Form::NormFirst if index > 0 => Residual::Leave,
+                _ => Residual::Start,
+            };
+            let norm = layer.has_norm_last().then_some(layer.gamma().start);
+            let bias = if layer.has_norm_last() { layer.bias() } else { layer.beta() }.start;
             let convolution = Convolution::new(layer, input, output)?.holding_weights();
             let spare = convolution.spare_rows();
             input_room = result.vectors().max(input.vectors() + spare * input.pitch()).max(input_room);
             output_room = (output.vectors() + spare * output.pitch()).max(output_room);
-            stages.push(Stage { convolution, result, kernel: layer.start, bias: layer.beta().start });
+            stages.push(Stage { convolution, result, kernel: layer.start, bias, norm, residual });
             input = result;
         }
         let block_stride = if blocks > 0 { layers[3].start - layers[1].start } else { 0 };
         let output_kernel = layout.output_kernel.start;
         let plan = Self { stages, blocks, block_stride, output_kernel, input_room, output_room };
         chip.holds(input_room + output_room, 0).then_some(plan)
+    }
+
+    fn residual_trips(&self) -> usize {
+        let kept = self.stages.iter().filter(|stage| stage.residual != Residual::Leave);
+        kept.map(|stage| stage.result.trips()).max().unwrap_or(1)
     }
 
     /// That each cube takes.
@@ -105,9 +120,8 @@ fn apply<E: Float, N: Size>(
     values: &[f32],
     offset: usize,
     #[comptime] stage: Stage,
-    #[comptime] residual: Residual,
 ) {
-    let (output, chip) = (stage.convolution.output, stage.result.chip);
+    let (output, chip, residual) = (stage.convolution.output, stage.result.chip, stage.residual);
     let mut products = Sums::<N>::zeros(stage.convolution.patch.fragments(), chip);
     let held = hold::<E, N>(weights, offset + stage.kernel, stage.convolution);
     let bias = lookup::<N>(values, offset + stage.bias + tile::chunk(output) * chip.width(), chip);
@@ -125,6 +139,10 @@ fn apply<E: Float, N: Size>(
             let mut result = relu::<N>(tile::get::<E, N>(&bench.outputs, row, output) + bias);
             if comptime![residual == Residual::Add] {
                 result += Vector::<f32, N>::cast_from(bench.residual[trip]);
+            }
+            if comptime![stage.norm.is_some()] {
+                let at = comptime![stage.norm.unwrap_or(0)] + tile::chunk(output) * chip.width();
+                result = fma(result, lookup::<N>(values, at, chip), lookup::<N>(values, at + output.channels, chip));
             }
             let value = narrow::<E, N>(result, chip);
             if comptime![residual != Residual::Leave] {
@@ -151,7 +169,7 @@ pub fn infer<E: Float, N: Size>(
     let mut bench = Bench::<E, N> {
         inputs: tile::allocate::<E, N>(plan.input_room),
         outputs: tile::allocate::<E, N>(plan.output_room),
-        residual: Array::new(stem.result.trips()),
+        residual: Array::new(plan.residual_trips()),
     };
     let first = CUBE_POS_X as usize * input.samples;
 
@@ -165,17 +183,17 @@ pub fn infer<E: Float, N: Size>(
             tile::put::<E, N>(&mut bench.inputs, tile::row_of(slot, input), value, input);
         }
     }
-    apply::<E, N>(&mut bench, weights, values, 0usize, stem, Residual::Start);
+    apply::<E, N>(&mut bench, weights, values, 0usize, stem);
     if plan.blocks > 0 {
         for block in 0..plan.blocks {
             let offset = block * plan.block_stride;
-            apply::<E, N>(&mut bench, weights, values, offset, comptime![plan.stages[1]], Residual::Leave);
-            apply::<E, N>(&mut bench, weights, values, offset, comptime![plan.stages[2]], Residual::Add);
+            apply::<E, N>(&mut bench, weights, values, offset, comptime![plan.stages[1]]);
+            apply::<E, N>(&mut bench, weights, values, offset, comptime![plan.stages[2]]);
         }
     }
     #[unroll]
-    for dense in comptime![1 + 2 * plan.blocks.min(1)]..plan.stages.len() {
-        apply::<E, N>(&mut bench, weights, values, 0usize, comptime![plan.stages[dense]], Residual::Leave);
+    for later in comptime![1 + 2 * plan.blocks.min(1)]..plan.stages.len() {
+        apply::<E, N>(&mut bench, weights, values, 0usize, comptime![plan.stages[later]]);
     }
     sync_cube();
 

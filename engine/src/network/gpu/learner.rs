@@ -14,10 +14,8 @@ use crate::device::{DeviceError, Pending};
 use crate::evaluation::Tally;
 use crate::network::learner::Kernels;
 use crate::network::{Learner, Lesson, Role, State, Step};
-use crate::program::Program;
 use cubecl::client::Graph;
 use cubecl::prelude::{Client, CubeCount, CubeDim};
-use std::sync::Arc;
 
 /// Rows of the schedule: steps that one upload covers.
 const STEPS_AN_UPLOAD: usize = 1024;
@@ -30,7 +28,7 @@ pub struct GpuLearner {
     client: Client,
     chip: Chip,
     lesson: Lesson,
-    stream: Arc<Program>,
+    stream: draw::Source,
     bits: Bits,
     padded: Padded,
     plan: Plan,
@@ -63,7 +61,7 @@ impl GpuLearner {
         let mut activations = vec![memory.vectors(bits.vectors(batch))?];
         let (mut sites, mut jobs, mut sums, mut partials) = (Vec::new(), Vec::new(), 0, 0);
         for (index, (layer, (forward, backward))) in layout.layers.iter().zip(&plan.layers).enumerate() {
-            let copies = if Below::of(layout, index + 1, batch).kept { 2 } else { 1 };
+            let copies = if Below::of(layout, index + 1, batch).kept || layer.adds_input() { 2 } else { 1 };
             activations.push(memory.vectors(copies * forward.output.vectors())?);
             let (kernel, gamma, epsilon) = (layer.start, layer.gamma().start, lesson.architecture.epsilon);
             sites.push(Site { kernel, gamma, sums, gradient: index % 2 * half, partials, epsilon });
@@ -76,6 +74,9 @@ impl GpuLearner {
             let source = Source { start: partials, stride: backward.weights, parts: backward.parts() };
             jobs.extend(update::jobs(layer.kernel(), Role::Kernel, source, Some(layer)));
             partials = partials.saturating_add(backward.parts() * backward.weights);
+            let source = Source { start: partials, stride: layer.outputs, parts: backward.parts() };
+            jobs.extend(update::jobs(layer.bias(), Role::Affine, source, None));
+            partials = partials.saturating_add(backward.parts() * layer.bias().len());
             sums += INTEGERS_A_CHANNEL * layer.outputs;
         }
         let (stride, parts) = (layout.output_kernel.len() + 1, plan.output_cubes());
@@ -83,8 +84,8 @@ impl GpuLearner {
         jobs.extend(update::jobs(layout.output_kernel.clone(), Role::Kernel, source(0), None));
         jobs.extend(update::jobs(layout.output_bias..layout.len, Role::Affine, source(stride - 1), None));
 
-        let stream = Arc::new(lesson.stream.program().clone());
-        let (section, arguments) = (padded.section(), stream.inputs - 1);
+        let stream = draw::Source::of(&lesson.stream);
+        let (section, arguments) = (padded.section(), draw::arguments(&lesson.stream, 0, batch).len());
         let sections: [&[f32]; update::SECTIONS] = [&state.values, &state.first, &state.second, &[]];
         let wide = sections.map(|values| padded.widen(values));
         let targets = if lesson.soft_labels { batch } else { 0 };
@@ -253,7 +254,11 @@ impl Learner for GpuLearner {
         for steps in steps.chunks(self.steps_an_upload) {
             let mut schedule = draw::schedule([]);
             for Step { first, targets, update } in steps {
-                schedule.extend(self.lesson.stream.arguments(*first).into_iter().chain(update::numbers(update)));
+                schedule.extend(
+                    draw::arguments(&self.lesson.stream, *first, self.lesson.batch)
+                        .into_iter()
+                        .chain(update::numbers(update)),
+                );
                 schedule.extend(bytemuck::cast_slice(&targets[..self.optimiser.targets]));
             }
             self.schedule.write(&self.client, &schedule);

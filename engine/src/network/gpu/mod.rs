@@ -81,7 +81,7 @@ impl Gpu {
     /// The kernels know only ReLUs, and one pair at a time.
     fn layout(&self, architecture: &Architecture) -> Option<super::Layout> {
         let is_plain = (architecture.shape.stem, architecture.shape.pairs) == (super::Activation::Relu, 1);
-        is_plain.then(|| padded::layout(self.chip, architecture))
+        is_plain.then(|| architecture.layout_in(self.chip.side))
     }
 
     fn inference(&self, architecture: &Architecture) -> Option<Inference> {

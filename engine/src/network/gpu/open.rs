@@ -5,7 +5,7 @@ use crate::device::DeviceError;
 use burn::tensor::wgpu::{WgpuBackend, wgpu::DeviceType};
 use cubecl::wgpu::{WgpuDevice, WgpuDeviceKind};
 
-/// Starts wgpu through Burn, so that Burn's operations and our kernels share one client. Once for each API.
+/// Starts wgpu through Burn, so that Burn's operations and our kernels share one client. Once for each device.
 async fn through_wgpu(api: &'static str, backend: WgpuBackend, kind: WgpuDeviceKind) -> Result<Gpu, DeviceError> {
     use burn::tensor::DeviceKind;
     let burn_kind = match kind {
@@ -34,6 +34,7 @@ mod native {
     use super::*;
     use burn::tensor::wgpu::wgpu::{Backends, Instance, InstanceDescriptor};
     use cubecl::config::{CubeClRuntimeConfig, RuntimeConfig, cache::CacheConfig};
+    use cubecl::cuda::CudaDevice;
     use cubecl::future::block_on;
     use cudarc::{driver, nvrtc};
     use std::sync::{Arc, LazyLock};
@@ -56,15 +57,32 @@ mod native {
         }
 
         pub fn cuda() -> Result<Self, DeviceError> {
+            Self::cuda_at(0)
+        }
+
+        fn cuda_at(index: usize) -> Result<Self, DeviceError> {
             // Held until CubeCL holds it too, so that it is made only once.
-            let _context = cuda_context().map_err(|cause| DeviceError::Missing { api: "CUDA", cause })?;
+            let _context = cuda_context(index).map_err(|cause| DeviceError::Missing { api: "CUDA", cause })?;
             configure();
-            let client = cubecl::Device::Cuda(Default::default()).client();
-            Ok(Self::new("CUDA", client, burn::tensor::Device::cuda(0usize), false))
+            let client = cubecl::Device::Cuda(CudaDevice::new(index)).client();
+            Ok(Self::new("CUDA", client, burn::tensor::Device::cuda(index), false))
         }
 
         pub fn vulkan() -> Result<Self, DeviceError> {
             VULKAN.clone()
+        }
+
+        /// This first GPU, and the others of its API that can be opened. On Vulkan those are the discrete ones.
+        pub fn with_others(self) -> Vec<Self> {
+            let others: Vec<_> = if self.api == "CUDA" {
+                (1..driver::CudaContext::device_count().unwrap_or(0) as usize).map(Self::cuda_at).collect()
+            } else {
+                let count = vulkan_types().into_iter().filter(|&kind| kind == DeviceType::DiscreteGpu).count();
+                let open = |index| through_wgpu("Vulkan", WgpuBackend::Vulkan, WgpuDeviceKind::DiscreteGpu(index));
+                (1..count).map(|index| block_on(open(index))).collect()
+            };
+            let named = self.named;
+            [self].into_iter().chain(others.into_iter().flatten().map(|gpu| Self { named, ..gpu })).collect()
         }
     }
 
@@ -78,23 +96,26 @@ mod native {
         CubeClRuntimeConfig::try_set(config);
     }
 
-    fn best_vulkan_kind() -> Option<WgpuDeviceKind> {
+    fn vulkan_types() -> Vec<DeviceType> {
         let backends = Backends::VULKAN;
         let instance =
             Instance::new(InstanceDescriptor { backends, ..InstanceDescriptor::new_without_display_handle() });
-        let adapters = block_on(instance.enumerate_adapters(backends));
+        block_on(instance.enumerate_adapters(backends)).iter().map(|adapter| adapter.get_info().device_type).collect()
+    }
+
+    fn best_vulkan_kind() -> Option<WgpuDeviceKind> {
         let ranking = [
             (DeviceType::DiscreteGpu, WgpuDeviceKind::DiscreteGpu(0)),
             (DeviceType::IntegratedGpu, WgpuDeviceKind::IntegratedGpu(0)),
             (DeviceType::VirtualGpu, WgpuDeviceKind::VirtualGpu(0)),
             (DeviceType::Cpu, WgpuDeviceKind::Cpu),
         ];
-        let offered = |wanted| adapters.iter().any(|adapter| adapter.get_info().device_type == wanted);
-        ranking.into_iter().find_map(|(wanted, kind)| offered(wanted).then_some(kind))
+        let offered = vulkan_types();
+        ranking.into_iter().find_map(|(wanted, kind)| offered.contains(&wanted).then_some(kind))
     }
 
     /// Kernels are compiled at run time, so CUDA needs NVRTC and the headers as well as the driver.
-    fn cuda_context() -> Result<Arc<driver::CudaContext>, String> {
+    fn cuda_context(index: usize) -> Result<Arc<driver::CudaContext>, String> {
         // SAFETY: this only tries to load the library.
         if !unsafe { driver::sys::is_culib_present() } {
             return Err("NVIDIA's driver (libcuda) is not installed".into());
@@ -131,6 +152,6 @@ mod native {
             ));
         }
         // A GPU that another process holds exclusively, or has filled, refuses a context.
-        driver::CudaContext::new(0).map_err(|error| format!("the GPU cannot be opened ({:?})", error.0))
+        driver::CudaContext::new(index).map_err(|error| format!("the GPU cannot be opened ({:?})", error.0))
     }
 }

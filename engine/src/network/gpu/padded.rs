@@ -3,15 +3,7 @@
 
 use super::chip::Chip;
 use super::update::places;
-use crate::network::{Architecture, Layout, Shape};
-
-pub fn layout(chip: Chip, architecture: &Architecture) -> Layout {
-    let pad = |channels: usize| channels.next_multiple_of(chip.side);
-    let Shape { filters, ref head, .. } = architecture.shape;
-    let head = head.iter().copied().map(pad).collect();
-    let shape = Shape { filters: pad(filters), head, ..architecture.shape };
-    Architecture { words: pad(architecture.words), shape, ..*architecture }.layout()
-}
+use crate::network::{Architecture, Layout};
 
 pub struct Padded {
     pub layout: Layout,
@@ -22,15 +14,16 @@ pub struct Padded {
 
 impl Padded {
     pub fn new(chip: Chip, architecture: &Architecture) -> Self {
-        let (own, layout) = (architecture.layout(), layout(chip, architecture));
+        let (own, layout) = (architecture.layout(), architecture.layout_in(chip.side));
         let mut places = Vec::with_capacity(own.len);
-        let mut below = (architecture.words, layout.layers[0].inputs);
+        let mut below = (own.layers[0].inputs, layout.layers[0].inputs);
         for (layer, wide) in own.layers.iter().zip(&layout.layers) {
             // Each tap, or each flattened position, has a run of the channels below.
             let rows = (0..layer.taps * layer.inputs).map(|row| row / below.0 * below.1 + row % below.0);
             let starts = rows.map(|row| wide.start + row * wide.outputs);
             let starts = starts.chain([wide.gamma(), wide.beta(), wide.mean(), wide.variance()].map(|it| it.start));
             places.extend(starts.flat_map(|start| start..start + layer.outputs));
+            places.extend(wide.bias().take(layer.outputs));
             below = (layer.outputs, wide.outputs);
         }
         places.extend(layout.output_kernel.clone().take(below.0).chain([layout.output_bias]));

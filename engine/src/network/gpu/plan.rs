@@ -1,10 +1,11 @@
 //! How each layer is cut into tiles for training. A layer that has no plan does not fit the device.
 
+use super::backward::PARTIALS_A_CHANNEL;
 use super::chip::Chip;
 use super::norm::Norm;
 use super::product::{Convolution, Correlation, divisors};
 use super::tile::{Tile, Window};
-use crate::network::{Layer, Layout};
+use crate::network::{Form, Layer, Layout};
 
 /// Activations that a unit handles of each tile, where the shape allows. With more, the backward pass
 /// runs out of registers before two cubes share a multiprocessor.
@@ -23,15 +24,24 @@ pub struct Below {
     pub adds: bool,
     /// Whether a later layer includes it, and so has left a gradient for it.
     pub is_added: bool,
+    /// Whether a ReLU follows its batch norm.
+    pub rectifies: bool,
 }
 
 impl Below {
     pub fn of(layout: &Layout, index: usize, batch: usize) -> Self {
         let Some(below) = index.checked_sub(1) else {
-            return Self { norm: Norm { channels: 0, rows: 0 }, kept: false, adds: false, is_added: false };
+            return Self {
+                norm: Norm { channels: 0, rows: 0 },
+                kept: false,
+                adds: false,
+                is_added: false,
+                rectifies: false,
+            };
         };
         let (adds, is_added) = (layout.layers[below].skip.is_some(), layout.is_skipped_from(below));
-        Self { norm: norm(&layout.layers[below], batch), kept: adds || is_added, adds, is_added }
+        let rectifies = !layout.layers[below].has_norm_last();
+        Self { norm: norm(&layout.layers[below], batch), kept: adds || is_added, adds, is_added, rectifies }
     }
 
     pub fn is_layer(self) -> bool {
@@ -44,17 +54,21 @@ fn norm(layer: &Layer, batch: usize) -> Norm {
 }
 
 /// Counts of samples that fill whole fragments, from the least up to a tile of `numbers` for each unit.
-/// Matrix units get even counts, which keep each tap's corner aligned.
-pub fn sample_counts(chip: Chip, positions: usize, channels: usize, numbers: usize) -> impl Iterator<Item = usize> {
+/// Matrix units get even counts, which keep each tap's corner aligned. DBitNet's rows have odd lengths, so its
+/// last fragments stay partly empty.
+pub fn sample_counts(chip: Chip, layer: Layer, numbers: usize) -> impl Iterator<Item = usize> {
+    let Layer { positions, outputs: channels, .. } = layer;
     let counts = (u32::from(chip.uses_f16())..=8).map(|power| 1usize << power);
-    let counts = counts.filter(move |samples| (samples * positions).is_multiple_of(chip.side)).enumerate();
+    let counts = counts
+        .filter(move |samples| layer.has_norm_last() || (samples * positions).is_multiple_of(chip.side))
+        .enumerate();
     counts.filter(move |(i, samples)| *i == 0 || samples * positions * channels <= numbers * chip.units).map(|it| it.1)
 }
 
 /// Counts of samples and widths of slabs. `spread` is among how many cubes each tile's slabs are shared.
 fn cuts(chip: Chip, layer: Layer, batch: usize, spread: fn(usize) -> usize) -> impl Iterator<Item = (usize, usize)> {
     divisors(layer.inputs / chip.side).flat_map(move |slabs| {
-        let counts = sample_counts(chip, layer.positions, layer.outputs, NUMBERS_A_UNIT).enumerate();
+        let counts = sample_counts(chip, layer, NUMBERS_A_UNIT).enumerate();
         let busy = counts.filter(move |(i, samples)| *i == 0 || samples * chip.cubes <= 2 * batch * spread(slabs));
         busy.map(move |(_, samples)| (samples, layer.inputs / slabs))
     })
@@ -63,6 +77,7 @@ fn cuts(chip: Chip, layer: Layer, batch: usize, spread: fn(usize) -> usize) -> i
 /// A cube takes every so-manyth tile, and goes through the input's slabs in turn.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct ForwardPlan {
+    pub form: Form,
     pub below: Below,
     pub norm: Norm,
     pub input: Window,
@@ -73,11 +88,12 @@ pub struct ForwardPlan {
 impl ForwardPlan {
     pub fn new(chip: Chip, layer: &Layer, below: Below, batch: usize) -> Option<Self> {
         let plans = cuts(chip, *layer, batch, |_| 1).filter_map(|(samples, slab)| {
-            let input = Tile::new(chip, samples, layer.positions, slab).padded_for(layer);
-            let output = Tile::new(chip, samples, layer.positions, layer.outputs);
+            let input = Tile::new(chip, samples, layer.sources, slab).padded_for(layer).filled_for(layer.positions);
+            let output = Tile::new(chip, samples, layer.positions, layer.outputs).filled_for(layer.positions);
             let light = slab == chip.side || input.rows() * slab <= 2 * NUMBERS_A_UNIT * chip.units;
             let floats = 2 * below.norm.channels + chip.units * chip.width();
             (light && chip.holds(input.vectors() + output.vectors(), floats)).then_some(Self {
+                form: layer.form,
                 below,
                 norm: norm(layer, batch),
                 input: Window { tile: input, batch, channels: layer.inputs },
@@ -96,6 +112,7 @@ impl ForwardPlan {
 /// A cube keeps to one slab of the input, whose part of the kernel's gradient it holds in registers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct BackwardPlan {
+    pub form: Form,
     pub below: Below,
     pub norm: Norm,
     pub input: Window,
@@ -111,14 +128,23 @@ impl BackwardPlan {
     pub fn new(chip: Chip, layer: &Layer, below: Below, batch: usize) -> Option<Self> {
         // This pass adds nothing, and the first block can share the others' kernel.
         let below = Below { adds: false, ..below };
-        let transposed = Layer { inputs: layer.outputs, outputs: layer.inputs, ..*layer };
+        let Layer { positions, sources, inputs, outputs, taps, lead, .. } = *layer;
+        let transposed = Layer {
+            positions: sources,
+            sources: positions,
+            inputs: outputs,
+            outputs: inputs,
+            lead: taps - 1 - lead,
+            ..*layer
+        };
         let plans = cuts(chip, *layer, batch, |slabs| slabs).filter_map(|(samples, slab)| {
-            let input = Tile::new(chip, samples, layer.positions, slab);
-            let output = Tile::new(chip, samples, layer.positions, layer.outputs).padded_for(layer);
+            let input = Tile::new(chip, samples, sources, slab).filled_for(sources);
+            let output = Tile::new(chip, samples, positions, outputs).padded_for(&transposed).filled_for(sources);
             let numbers = (2 * input.rows() * slab).max(layer.taps * slab * layer.outputs);
             let light = slab == chip.side || (slab <= MAX_GRADIENT_SLAB && numbers <= 2 * NUMBERS_A_UNIT * chip.units);
             let floats = 2 * below.norm.channels + 4 * layer.outputs + chip.units * chip.width();
             (light && chip.holds(2 * input.vectors() + output.vectors(), floats)).then_some(Self {
+                form: layer.form,
                 below,
                 norm: norm(layer, batch),
                 input: Window { tile: input, batch, channels: layer.inputs },
@@ -134,6 +160,11 @@ impl BackwardPlan {
     /// Cubes for each slab, and so partial gradients of the kernel.
     pub fn parts(self) -> usize {
         (self.input.tile.chip.cubes / self.input.slabs()).clamp(1, self.input.tiles())
+    }
+
+    /// From the layer's first partial to those of its bias, which follow the kernel's.
+    pub fn bias_partials(self) -> usize {
+        PARTIALS_A_CHANNEL * self.norm.channels + self.parts() * self.weights
     }
 
     /// Where the layer's input starts in the buffer below.

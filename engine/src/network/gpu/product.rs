@@ -69,30 +69,35 @@ pub struct Convolution {
     taps: usize,
     /// Rows from one tap to the next.
     shift: usize,
+    lead: usize,
+    /// Whether a dense layer reads the input's positions as one row.
+    flattens: bool,
     inputs: usize,
     outputs: usize,
 }
 
 impl Convolution {
-    /// If the output has one position and the input more, they are flattened for a dense layer.
     pub fn new(layer: &Layer, input: Tile, output: Tile) -> Option<Self> {
-        let Layer { taps, inputs, outputs, .. } = *layer;
+        let Layer { taps, lead, inputs, outputs, .. } = *layer;
         let (chip, shift) = (input.chip, layer.dilation * input.samples);
         // Weights come from further away than the tile does.
         let loads = |down, across| tops(down, taps, shift, chip.side).len() + 2 * taps * across;
-        let patch = Patch::new(chip, output.rows().next_multiple_of(chip.side), output.channels, loads)?;
-        let convolution = Self { input, output, patch, holds_weights: false, taps, shift, inputs, outputs };
+        let patch =
+            Patch::new(chip, output.rows() + output.filled_for(output.positions).spare, output.channels, loads)?;
+        let flattens = input.positions > layer.sources;
+        let convolution =
+            Self { input, output, patch, holds_weights: false, taps, shift, lead, flattens, inputs, outputs };
         (input.is_workable() && output.is_workable()).then_some(convolution)
     }
 
     /// Rows that only fill up a fragment. Both tiles need room for them, and nothing reads their result.
     pub fn spare_rows(self) -> usize {
-        self.output.rows().next_multiple_of(self.input.chip.side) - self.output.rows()
+        self.output.filled_for(self.output.positions).spare
     }
 
     /// Fragments along the tile's input channels.
     fn steps(self) -> usize {
-        self.input.positions / self.output.positions * self.input.channels / self.input.chip.side
+        (if self.flattens { self.input.positions } else { 1 }) * self.input.channels / self.input.chip.side
     }
 
     /// For a kernel with registers to spare, if the weights are few enough.
@@ -162,8 +167,8 @@ fn multiply<E: Float, N: Size>(
 ) {
     let (input, patch, chip, pitch) = (plan.input, plan.patch, plan.input.chip, plan.input.pitch());
     let (down, _) = corner(patch, chip);
-    let mut left = (down * chip.side + (input.margin - plan.taps / 2 * plan.shift)) * pitch + step * chip.span();
-    if input.positions > plan.output.positions {
+    let mut left = (down * chip.side + (input.margin - plan.lead * plan.shift)) * pitch + step * chip.span();
+    if plan.flattens {
         // A flattened row goes on at the next position.
         left += step / (input.channels / chip.side) * (input.samples * pitch - input.chunks());
     }
@@ -231,13 +236,21 @@ pub struct Correlation {
     gradient: Tile,
     pub patch: Patch,
     shift: usize,
+    lead: usize,
     inputs: usize,
 }
 
 impl Correlation {
     pub fn new(layer: &Layer, input: Tile, gradient: Tile) -> Option<Self> {
         let patch = Patch::new(input.chip, input.channels, layer.taps * layer.outputs, |down, across| down + across)?;
-        Some(Self { input, gradient, patch, shift: layer.dilation * input.samples, inputs: layer.inputs })
+        Some(Self {
+            input,
+            gradient,
+            patch,
+            shift: layer.dilation * input.samples,
+            lead: layer.lead,
+            inputs: layer.inputs,
+        })
     }
 }
 
@@ -252,7 +265,7 @@ pub fn correlate<E: Float, N: Size>(
     let per_tap = gradient.channels / chip.side;
     if worker(chip) < patch.count {
         let (down, column) = corner(patch, chip);
-        for step in 0..input.rows() / chip.side {
+        for step in 0..(input.rows() + input.spare) / chip.side {
             let mut lefts = Factors::<E, N>::new();
             #[unroll]
             for i in 0..patch.down {
@@ -263,7 +276,8 @@ pub fn correlate<E: Float, N: Size>(
             #[unroll]
             for n in 0..patch.across {
                 // The first tap carries an input to the furthest output.
-                let row = step * chip.side + 2 * gradient.margin - (column + n) / per_tap * plan.shift;
+                let row =
+                    step * chip.side + (gradient.margin + plan.lead * plan.shift) - (column + n) / per_tap * plan.shift;
                 let at = row * gradient.pitch() + (column + n) % per_tap * chip.span();
                 rights.load(gradients, at, gradient.pitch(), MatrixIdent::B, MatrixLayout::RowMajor, chip);
                 #[unroll]

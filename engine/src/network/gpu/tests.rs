@@ -3,11 +3,12 @@
 use super::draw::{self, Bits};
 use super::memory::Memory;
 use super::*;
+use crate::cipher::Cipher;
 use crate::device::Device;
 use crate::evaluation::Tally;
 use crate::network::check::{CASES, Errors, compare};
 use crate::network::{Layer, Padding, Shape, Step};
-use crate::pairs::Purpose;
+use crate::pairs::{Data, Purpose, random_words};
 use crate::training::{self, Stage};
 use cubecl::__private::Runtime;
 use cubecl::wgpu::{WgpuBackend, WgpuDevice, WgpuRuntime, WgslCompiler};
@@ -41,8 +42,8 @@ fn untrained(plan: &training::Plan) -> Network {
 
 /// A recipe's line for a made-up cipher with words of this width.
 fn cipher(bits: usize) -> String {
-    let head = format!("cipher: toy\nword bits: {bits}\nblock: x y\nkey: k\nrounds: 2\ndefault difference: 0x40/0");
-    format!("setting.cipher = '''{head}\nround:\n    x = ((x >>> 8) + y) ^ k\n    y = (y <<< 3) ^ x\n'''")
+    let head = format!("cipher: toy\nword bits: {bits}\nblock: x y\nkey: k\nrounds: 2\ndefault difference: 1/0");
+    format!("setting.cipher = '''{head}\nround:\n    x = ((x >>> 4) + y) ^ k\n    y = (y <<< 3) ^ x\n'''")
 }
 
 fn assert_agrees_with_burn(gpu: &Gpu, name: &str, recipe: &str) {
@@ -60,6 +61,15 @@ fn matrix_units_agree_with_burn() {
     let odd = format!("{}\nbatch = 67\n{shape}", cipher(24));
     for (name, recipe) in [CASES[1], CASES[2], ("24 positions, odd widths", &odd)] {
         assert_agrees_with_burn(&with_matrix_units(), name, recipe);
+    }
+}
+
+#[test]
+fn dbitnet_agrees_with_burn() {
+    // On 20 bits, so that lavapipe has two stages to compile and not four.
+    let recipe = format!("{}\nbatch = 37\nshape = {{ family = 'dbitnet', filters = 12, head = [16] }}", cipher(5));
+    for gpu in [with_matrix_units(), like_webgpu()] {
+        assert_agrees_with_burn(&gpu, "DBitNet", &recipe);
     }
 }
 
@@ -106,24 +116,29 @@ fn samples_are_the_cpus() {
     const SAMPLES: usize = 131;
     let gpu = like_webgpu();
     let shared_keys = "setting = { cipher = 'simon32/64', pairs_per_key = 3, random_class = 'real-masked' }";
-    for (recipe, first) in
-        [("", (1 << 32) - 50), (shared_keys, 1 << 40), ("batch = 131\nepochs = 9\nfresh = false", 131 << 17)]
-    {
-        let Lesson { architecture, inputs, stream, .. } = plan(recipe).lesson();
-        let (stem, mut memory) = (padded::layout(gpu.chip, &architecture).layers[0], Memory::new(&gpu.client));
+    let wide = "setting = { cipher = 'speck96/96', rounds = 3, key_difference = 'bit 70', inputs = 'raw' }";
+    let (fixed, given) = ("batch = 131\nepochs = 9\nfresh = false", "# from files");
+    for (recipe, first) in [("", (1 << 32) - 50), (shared_keys, 1 << 40), (fixed, 131 << 17), (wide, 0), (given, 500)] {
+        let Lesson { architecture, inputs, mut stream, .. } = plan(recipe).lesson();
+        if recipe == given {
+            stream = stream
+                .given(&Data::new(plan(recipe).setting().notation(), random_words(1, 2000, 16), Vec::new()).unwrap());
+        }
+        let (stem, mut memory) = (architecture.layout_in(gpu.chip.side).layers[0], Memory::new(&gpu.client));
         let bits = Bits::new(gpu.chip, &inputs, &stem);
-        let schedule = memory.upload(&draw::schedule(stream.arguments(first))).unwrap();
+        let schedule = memory.upload(&draw::schedule(draw::arguments(&stream, first, SAMPLES))).unwrap();
         let (input, labels) =
             (memory.scalars(4 * bits.vectors(SAMPLES)).unwrap(), memory.scalars(2 * SAMPLES).unwrap());
-        bits.draw(&gpu.client, &Arc::new(stream.program().clone()), [&schedule, &input, &labels], SAMPLES, None);
+        bits.draw(&gpu.client, &draw::Source::of(&stream), [&schedule, &input, &labels], SAMPLES, None);
 
         let expected = stream.draw(first, SAMPLES);
         let twice = expected.labels.repeat(2).into_iter().map(|label| label as f32);
         assert!(block_on(labels.read::<f32>(&gpu.client)).unwrap().into_iter().eq(twice));
         let mut words = vec![0; inputs.count() * SAMPLES];
         for (row, bits) in block_on(input.read::<f32>(&gpu.client)).unwrap().chunks(stem.inputs).enumerate() {
-            for (column, &bit) in words.chunks_mut(SAMPLES).zip(bits) {
-                column[row / stem.positions] = column[row / stem.positions] << 1 | bit as u32;
+            for (limbs, &bit) in words.chunks_mut(SAMPLES * inputs.notation().limbs).zip(bits) {
+                let word = &mut limbs[row % stem.positions / inputs.bits() * SAMPLES + row / stem.positions];
+                *word = *word << 1 | bit as u32;
             }
         }
         assert_eq!(words, inputs.of(&expected.pairs));
@@ -198,6 +213,21 @@ fn a_batch_beyond_the_devices_memory_is_refused() {
     assert!(refusal.to_string().contains("smaller batch"), "{refusal}");
 }
 
+#[test]
+fn the_catalogue_has_kernels_on_an_h100() {
+    let chip = Chip { side: 16, lanes: 32, units: 256, shared_bytes: 227 << 10, cubes: 264 };
+    let mut lacking = Vec::new();
+    for (cipher, family) in Cipher::built_in_names().flat_map(|cipher| [(cipher, "gohr"), (cipher, "dbitnet")]) {
+        let layout = plan(&format!("setting.cipher = '{cipher}'\nshape.family = '{family}'"))
+            .architecture()
+            .layout_in(chip.side);
+        if Inference::new(chip, &layout).is_none() || Plan::new(chip, &layout, 5000).is_none() {
+            lacking.push((cipher, family));
+        }
+    }
+    assert_eq!(lacking, [("gimli", "dbitnet"), ("chacha", "dbitnet")]);
+}
+
 /// The table in `docs/gpu.md`.
 #[test]
 fn common_shapes_have_kernels_on_common_cards() {
@@ -220,7 +250,7 @@ fn common_shapes_have_kernels_on_common_cards() {
                     ..Shape::default()
                 };
                 let architecture = Architecture { positions, words, shape, epsilon: 1e-3 };
-                let layout = padded::layout(chip, &architecture);
+                let layout = architecture.layout_in(chip.side);
                 assert!(Inference::new(chip, &layout).is_some(), "{architecture:?} on {chip:?}");
                 assert!(Plan::new(chip, &layout, 5000).is_some(), "{architecture:?} on {chip:?}");
             }

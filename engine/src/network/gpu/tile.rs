@@ -15,16 +15,26 @@ pub struct Tile {
     /// Rows of padding at each end.
     pub margin: usize,
     pub circular: bool,
+    /// Rows of zeros after all that, for a product whose last fragment reaches beyond the rows.
+    pub spare: usize,
 }
 
 impl Tile {
     pub fn new(chip: Chip, samples: usize, positions: usize, channels: usize) -> Self {
-        Self { chip, samples, positions, channels, margin: 0, circular: false }
+        Self { chip, samples, positions, channels, margin: 0, circular: false, spare: 0 }
     }
 
     pub fn padded_for(self, layer: &Layer) -> Self {
-        let margin = layer.taps / 2 * layer.dilation * self.samples;
+        let after = layer.positions + (layer.taps - 1 - layer.lead) * layer.dilation - layer.sources;
+        let margin = after.max(layer.lead * layer.dilation) * self.samples;
         Self { margin, circular: margin > 0 && layer.padding == Padding::Circular, ..self }
+    }
+
+    /// For a product on so many positions. Of a long row, whose fragments could be a prime, each of four workers gets as many.
+    pub fn filled_for(self, positions: usize) -> Self {
+        let (rows, side) = (positions * self.samples, self.chip.side);
+        let is_long = !rows.is_multiple_of(side) && rows > 16 * side;
+        Self { spare: rows.next_multiple_of(if is_long { 4 * side } else { side }) - rows, ..self }
     }
 
     pub fn rows(self) -> usize {
@@ -42,7 +52,7 @@ impl Tile {
     }
 
     pub fn vectors(self) -> usize {
-        (self.rows() + 2 * self.margin) * self.pitch()
+        (self.rows() + 2 * self.margin + self.spare) * self.pitch()
     }
 
     /// Rows that the cube handles at once.
@@ -175,11 +185,10 @@ pub fn put<E: Float, N: Size>(data: &mut [Vector<E, N>], row: usize, value: Vect
 /// Writes the zero padding, which [`put`] then leaves alone.
 #[cube]
 pub fn clear_margins<E: Float, N: Size>(data: &mut [Vector<E, N>], #[comptime] tile: Tile) {
-    if tile.margin > 0 && !tile.circular {
-        let margin = tile.margin * tile.pitch();
-        for at in range_stepped(UNIT_POS as usize, margin, tile.chip.units) {
-            data[at] = Vector::cast_from(0.0f32);
-            data[at + (tile.vectors() - margin)] = Vector::cast_from(0.0f32);
+    if tile.margin + tile.spare > 0 && !tile.circular {
+        let (before, after) = (tile.margin * tile.pitch(), (tile.margin + tile.spare) * tile.pitch());
+        for at in range_stepped(UNIT_POS as usize, before + after, tile.chip.units) {
+            data[select(at < before, at, at + tile.rows() * tile.pitch())] = Vector::cast_from(0.0f32);
         }
     }
 }

@@ -1,6 +1,6 @@
 //! Training by Burn's autodiff. The weights and the optimiser stay on the host.
 
-use super::{Block, Residual, bits, read};
+use super::{Block, Residual, read};
 use crate::device::{DeviceError, Pending};
 use crate::evaluation::Tally;
 use crate::network::{Learner, Lesson, Loss, State, Step};
@@ -28,7 +28,7 @@ impl Autodiff {
         let samples = stream.draw(step.first, *batch);
         let module = Residual::new(architecture, &self.state.values, &self.device);
         let mut statistics = Vec::new();
-        let logits = module.forward(bits(inputs, &samples.pairs, &self.device), |block: &Block, z| {
+        let logits = module.forward(module.bits(inputs, &samples.pairs, &self.device), |block: &Block, z| {
             let rows = z.dims()[0] as f32;
             let norm = batch_norm_train(z, block.gamma.val(), block.beta.val(), architecture.epsilon.into());
             statistics.push([norm.mean.inner(), norm.variance.inner() * (rows / (rows - 1.0))]);
@@ -51,6 +51,7 @@ impl Autodiff {
         for (block, statistics) in module.blocks.iter().zip(statistics) {
             flat.extend(block.kernel.grad(&all).map(|kernel| kernel.flatten(0, 1)));
             flat.extend(block.gamma.grad(&all).into_iter().chain(block.beta.grad(&all)).chain(statistics));
+            flat.extend(block.bias.as_ref().and_then(|bias| bias.grad(&all)));
         }
         flat.extend(module.output_kernel.grad(&all).map(|kernel| kernel.flatten(0, 1)));
         flat.extend(module.output_bias.grad(&all));

@@ -25,6 +25,7 @@ struct Block {
     beta: Param<Tensor<1>>,
     mean: Tensor<1>,
     variance: Tensor<1>,
+    bias: Option<Param<Tensor<1>>>,
     #[module(skip)]
     layer: Layer,
 }
@@ -32,15 +33,15 @@ struct Block {
 impl Block {
     /// `[sample, position, input]` to `[sample * position, output]`, as one matrix product.
     fn convolve(&self, input: Tensor<3>) -> Tensor<2> {
-        let Layer { positions, inputs, taps, dilation, padding, .. } = self.layer;
+        let Layer { positions, sources, inputs, taps, dilation, padding, .. } = self.layer;
         let (samples, reach) = (input.dims()[0], taps / 2 * dilation);
         let columns = if taps == 1 {
             input
-        } else if self.layer.is_grid() {
+        } else if self.layer.is_grid() || taps == 2 {
             // One position more, of zeros, for the taps that read none.
             let padded = Tensor::cat(vec![input.clone(), input.zeros_like().narrow(1, 0, 1)], 1);
             let sources =
-                (0..positions * taps).map(|at| self.layer.source(at / taps, at % taps).unwrap_or(positions) as i32);
+                (0..positions * taps).map(|at| self.layer.source(at / taps, at % taps).unwrap_or(sources) as i32);
             let sources = TensorData::new(sources.collect(), [positions * taps]);
             padded.select(1, Tensor::<1, Int>::from_data(sources, &input.device()))
         } else {
@@ -79,6 +80,7 @@ impl Residual {
             beta: Param::from_tensor(vector(layer.beta())),
             mean: vector(layer.mean()),
             variance: vector(layer.variance()),
+            bias: layer.has_norm_last().then(|| Param::from_tensor(vector(layer.bias()))),
             layer,
         };
         Self {
@@ -88,15 +90,36 @@ impl Residual {
         }
     }
 
-    /// `[pair, position, word]` to logits. `normalise` is batch norm, on `[row, channel]`.
+    /// `[pair, position, channel]`, where the input bits fill one channel after another.
+    fn bits(&self, inputs: &InputWords, pairs: &Pairs, device: &Device) -> Tensor<3> {
+        let (columns, channels) = (inputs.of(pairs), self.blocks[0].layer.inputs);
+        let mut bits = Vec::with_capacity(columns.len() * inputs.bits());
+        for sample in 0..pairs.len {
+            for column in columns.chunks(pairs.len) {
+                bits.extend((0..inputs.bits()).rev().map(|bit| (column[sample] >> bit & 1) as f32));
+            }
+        }
+        let shape = [pairs.len, channels, inputs.count() * inputs.bits() / channels];
+        Tensor::<3>::from_data(TensorData::new(bits, shape), device).swap_dims(1, 2)
+    }
+
+    /// Those bits to logits. `normalise` is batch norm, on `[row, channel]`.
     fn forward(&self, bits: Tensor<3>, mut normalise: impl FnMut(&Block, Tensor<2>) -> Tensor<2>) -> Tensor<1> {
-        let samples = bits.dims()[0] * bits.dims()[1] / self.blocks[0].layer.positions;
+        let stem = &self.blocks[0].layer;
+        let samples = bits.dims()[0] * bits.dims()[1] / stem.sources;
         let mut results: Vec<Option<Tensor<3>>> = Vec::new();
-        let mut latest = bits;
+        let mut latest = bits * (1.0 - stem.zero_bit()) + stem.zero_bit();
         for block in &self.blocks {
-            let Layer { positions, inputs, outputs, skip, activation, .. } = block.layer;
-            let convolved = block.convolve(latest.reshape([samples, positions, inputs]));
-            latest = activated(activation, normalise(block, convolved)).reshape([samples, positions, outputs]);
+            let Layer { positions, sources, inputs, outputs, skip, activation, .. } = block.layer;
+            let convolved = block.convolve(latest.clone().reshape([samples, sources, inputs]));
+            let result = match block.bias.as_ref().map(|bias| bias.val().unsqueeze()) {
+                None => activated(activation, normalise(block, convolved)),
+                Some(bias) if block.layer.adds_input() => {
+                    normalise(block, relu(convolved + bias) + latest.flatten(0, 1))
+                }
+                Some(bias) => normalise(block, relu(convolved + bias)),
+            };
+            latest = result.reshape([samples, positions, outputs]);
             if let Some(residual) = skip.and_then(|skip| results[skip].take()) {
                 latest = latest + residual;
             }
@@ -116,18 +139,6 @@ fn activated(activation: Activation, sums: Tensor<2>) -> Tensor<2> {
             ramp.clone() - ramp.detach() + step
         }
     }
-}
-
-/// `[pair, position, word]`, highest bit first.
-fn bits(inputs: &InputWords, pairs: &Pairs, device: &Device) -> Tensor<3> {
-    let columns = inputs.of(pairs);
-    let mut bits = Vec::with_capacity(columns.len() * inputs.bits());
-    for sample in 0..pairs.len {
-        for bit in (0..inputs.bits()).rev() {
-            bits.extend(columns.chunks(pairs.len).map(|column| (column[sample] >> bit & 1) as f32));
-        }
-    }
-    Tensor::from_data(TensorData::new(bits, [pairs.len, inputs.bits(), inputs.count()]), device)
 }
 
 async fn read(tensor: Tensor<1>) -> Result<Vec<f32>, DeviceError> {
@@ -161,7 +172,9 @@ impl Distinguisher for Inference {
             let mut logits = Vec::with_capacity(pairs.len);
             for pass in pieces(pairs.len, self.appetite()) {
                 let pass = pairs.slice(pass);
-                logits.extend(read(self.module.forward(bits(&self.inputs, &pass, &self.device), normalise)).await?);
+                logits.extend(
+                    read(self.module.forward(self.module.bits(&self.inputs, &pass, &self.device), normalise)).await?,
+                );
             }
             Ok(logits)
         })

@@ -110,6 +110,11 @@ impl PairReader {
         field.map(|field| label_of(field).ok_or_else(|| ReadError::Label(field.into()))).transpose()
     }
 
+    /// In a header with no label: a column that might be one.
+    pub fn unknown_column(&self) -> Option<&str> {
+        if let Form::Table(table) = &self.form { table.unknown.as_deref() } else { None }
+    }
+
     /// Takes the line for the header, if it can be one.
     fn header(&mut self, line: &str, is_comment: bool) -> Option<Line> {
         if self.started || is_comment && !matches!(self.form, Form::Unknown) {

@@ -26,7 +26,10 @@ const PAIR_COLUMNS: [&[&str]; 17] = [
     &["ciphertext1", "ciphertext2"],
 ];
 /// Columns that are known not to be part of a pair. Pandas gives its index no name.
-const OTHER_COLUMNS: [&str; 9] = ["", "id", "index", "label", "class", "score", "logit", "verdict", "note"];
+const OTHER_COLUMNS: [&str; 11] =
+    ["", "id", "index", "label", "class", "target", "isreal", "score", "logit", "verdict", "note"];
+/// The first of these that is no part of the pair is the label.
+const LABEL_COLUMNS: [&str; 6] = ["label", "class", "target", "isreal", "real", "y"];
 
 /// Rows under a header that tells which columns hold the pair.
 pub struct Table {
@@ -35,6 +38,8 @@ pub struct Table {
     columns: usize,
     pair: Vec<usize>,
     label: Option<usize>,
+    /// Without a label: a column of unknown meaning, which might be one.
+    pub unknown: Option<String>,
     /// Whether the pair's columns were known by name, or are just those left over.
     pub named: bool,
     text: String,
@@ -61,13 +66,17 @@ impl Table {
         let has_other =
             names.iter().any(|name| !name.is_empty() && is_other(name)) || names[0].is_empty() && rest.len() > 1;
         let pair = named.clone().or(Some(rest).filter(|rest| has_other && !is_comment && !rest.is_empty()))?;
+        let label = LABEL_COLUMNS.iter().filter_map(place).find(|column| !pair.contains(column));
+        let unknown =
+            (0..names.len()).find(|column| label.is_none() && !pair.contains(column) && !is_other(&names[*column]));
         // With spaces between the columns, one column cannot hold the two blocks of a pair.
         (delimiter.is_some() || pair.len() > 1).then(|| Self {
             header: line.into(),
             fields,
             columns: names.len(),
             pair,
-            label: ["label", "class"].iter().find_map(place),
+            label,
+            unknown: unknown.map(|column| names[column].clone()),
             named: named.is_some(),
             text: String::new(),
         })

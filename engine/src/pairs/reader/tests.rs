@@ -1,6 +1,6 @@
 use super::*;
 
-const SPECK: Notation = Notation { bits: 16, block_words: 2, key_words: 4 };
+const SPECK: Notation = Notation { bits: 16, block_words: 2, key_words: 4, limbs: 1 };
 
 /// The pairs, and the number of titles.
 fn read(text: &str) -> Result<(Vec<String>, usize), ReadError> {

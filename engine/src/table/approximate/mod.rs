@@ -60,7 +60,11 @@ impl Approximation {
 
     fn check(&self) -> Result<(), TableError> {
         let (setting, inputs) = (&self.setting, self.setting.inputs());
-        setting.whole_difference()?;
+        // Only the average undoes a round, for which both blocks need one key.
+        if self.lookup.rounds(setting) < setting.rounds() {
+            setting.check_one_key()?;
+        }
+        setting.plaintext_difference()?;
         let fits = self.mask.len() == inputs.count() && self.mask.iter().all(|&word| word <= word_mask(inputs.bits()));
         let needs = [
             (fits && self.bits() > 0, "a mask with a word for each of its input words, and at least one bit set"),
@@ -76,9 +80,10 @@ impl Approximation {
     /// Gives each pair's cell, some at a time.
     fn draw(&self, mut take: impl FnMut(Vec<u32>)) -> Result<(), TableError> {
         let (setting, cell, source) = (&self.setting, self.cell(), (self.seed, Purpose::Training));
-        let (rounds, difference) = (self.lookup.rounds(setting), setting.whole_difference()?);
-        let real =
-            RealPairs::new(setting.cipher(), rounds, source, |builder, pairs| builder.inline(&cell, &pairs[rounds]))?;
+        let (rounds, difference) = (self.lookup.rounds(setting), setting.plaintext_difference()?);
+        let real = RealPairs::related(setting.cipher(), rounds, setting.key_difference(), source, |builder, pairs| {
+            builder.inline(&cell, &pairs[rounds])
+        })?;
         for first in (0..self.pairs).step_by(WAVE as usize) {
             let parts: Vec<_> = pieces(WAVE.min(self.pairs - first) as usize, PART).collect();
             let draw = |part: std::ops::Range<usize>| {

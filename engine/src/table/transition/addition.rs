@@ -64,7 +64,7 @@ impl Addition {
             let rounds = (0..cipher.rounds()).map(|index| cipher.round(index));
             let masks: Vec<u32> = rounds.flat_map(|r| keys.iter().map(move |key| mask(&r, key) ^ base)).collect();
             let masks_sum = Span::of_words(masks[..keys.len()].iter().copied()).rank() == bits;
-            let unmasked = (masks_sum && cipher.finish(1).is_none() && masks.iter().all(|mask| mask >> bits == 0))
+            let unmasked = (masks_sum && !cipher.has_finish() && masks.iter().all(|mask| mask >> bits == 0))
                 .then_some(base >> bits);
             let low =
                 (0..1 << LOW_BITS).map(|b| [0, 1].map(|a0| std::array::from_fn(|a| low(b, a0 | (a as u32) << 1))));

@@ -82,14 +82,16 @@ pub struct Transition {
 
 impl Transition {
     pub fn of(cipher: &Cipher) -> Result<Self, TableError> {
-        let (round, notation) = (cipher.round(0), cipher.notation());
         let refusal = || TableError::Unsupported(cipher.name().into());
-        if round.block_bits() > MAX_BLOCK_BITS {
+        if cipher.notation().block_bits() > MAX_BLOCK_BITS || cipher.check_steps().is_err() {
             return Err(refusal());
         }
+        let (round, notation) = (cipher.round(0), cipher.notation());
         if notation.block_words == 2
             && notation.bits >= MIN_WORD_BITS
-            && (0..cipher.rounds()).all(|index| cipher.round(index).spreads_like(&round))
+            && (0..cipher.rounds())
+                .map(|index| cipher.round(index))
+                .all(|it| it.is_wired_like(&round) && it.spreads_like(&round))
             && let Some((kernel, entry, exit)) = Addition::find(cipher, &round).or_else(|| Feistel::find(&round))
         {
             return Ok(Self::sheared(

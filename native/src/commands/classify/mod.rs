@@ -1,8 +1,8 @@
 mod batches;
-mod source;
 
 use crate::files;
 use crate::flags::{BatchFlags, PairFlags};
+use crate::pair_file::PairFile;
 use crate::rows::{Column, Format};
 use crate::scorer::ScorerFlags;
 use crate::terminal::{note, print_lines};
@@ -12,7 +12,6 @@ use engine::cipher::Notation;
 use engine::distinguisher::{Subject, is_real, score};
 use engine::pairs::Pairs;
 use rayon::prelude::*;
-use source::Source;
 use std::io::{IsTerminal, Read, stdin};
 use std::path::PathBuf;
 use std::sync::mpsc::sync_channel;
@@ -51,7 +50,7 @@ impl Classify {
             if from_stdin { Box::new(stdin()) } else { Box::new(files::open(&self.file)?) };
         let name = if from_stdin { "standard input".into() } else { self.file.display().to_string() };
         let Subject { distinguisher, setting, .. } =
-            self.scorer.opener().open(&self.scorer.model, self.pairs.request()?)?.subject;
+            self.scorer.opener().for_given_pairs(&self.scorer.model, self.pairs.request()?)?.subject;
         let notation = setting.notation();
         let batches = self.batches.size(&*distinguisher)?;
         let mut batches = batches.map(|size| Batches::new(&*distinguisher, size, self.batches.rule(), self.json));
@@ -61,8 +60,8 @@ impl Classify {
             note("type one pair a line, and Ctrl-D to end");
         }
         let (sender, parts) = sync_channel(WAITING_PARTS);
-        let source = Source::new(notation, name.clone(), typed);
-        let reading = std::thread::spawn(move || source.send_all(input, &sender));
+        let source = PairFile::new(notation, name.clone(), typed);
+        let reading = std::thread::spawn(move || source.read_all(input, |rows, _| Ok(sender.send(rows)?)));
         let format = Format { columns: COLUMNS, json: self.json };
         let (width, mut any) = (2 * notation.block_words, false);
         while let Ok(mut rows) = parts.recv() {

@@ -117,6 +117,9 @@ impl Explaining<'_> {
         let Explain { device, memory, pairs, pair, show, masks, .. } = self.flags;
         let stored = Found::model(name)?.stored(memory)?;
         let subject = Opener { device, memory, average_keys: None }.stored(name, &stored, pairs.request()?)?.subject;
+        if pair.is_empty() {
+            subject.setting.cipher().check_known()?;
+        }
         let pairs =
             pair.iter().map(|text| subject.setting.notation().read_pair(text)).collect::<Result<Vec<_>, _>>()?;
         match stored {
@@ -147,7 +150,7 @@ impl Explaining<'_> {
             self.publish("pair", "The bits that decided", parts)?;
         }
         if wants(Topic::Formulas) {
-            let part = FirstLayer::of(self.lab.weights_of(subject)?).part(&subject.name);
+            let part = FirstLayer::part(self.lab.weights_of(subject)?, &subject.name);
             self.publish("formulas", "The first layer as Boolean formulas", vec![part])?;
         }
         let mut own = None;

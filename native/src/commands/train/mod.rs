@@ -1,6 +1,10 @@
+mod data;
 mod destination;
 mod recipe;
 mod watch;
+
+pub use destination::Destination;
+pub use watch::all_stages;
 
 use super::info::{describe_network, describe_stage};
 use crate::flags::{DeviceFlag, PairFlags, ShapeFlags};
@@ -8,8 +12,8 @@ use crate::progress::duration;
 use crate::signals::{Signals, Stopped};
 use crate::tables::MemoryFlag;
 use crate::terminal::{note_field, print_result};
-use anyhow::{Context, Result};
-use destination::Destination;
+use anyhow::{Context, Result, bail};
+use data::DataFlags;
 use engine::device::Device;
 use engine::training::{Run, shell_word};
 use recipe::RecipeFlags;
@@ -46,16 +50,29 @@ pub struct Train {
     recipe: RecipeFlags,
     #[command(flatten)]
     shape: ShapeFlags,
+    #[command(flatten)]
+    data: DataFlags,
 }
 
 impl Train {
     pub fn run(self) -> Result<()> {
-        let (start, output) = (Instant::now(), self.output.as_deref());
+        let (start, output, signals) = (Instant::now(), self.output.as_deref(), Signals::watch()?);
         let (mut destination, checkpoint) = match &self.resume {
-            Some(checkpoint) => Destination::resuming(checkpoint, output, self.force)?,
-            None => Destination::for_course(self.recipe.course(&self.pairs, &self.shape)?, output, self.force)?,
+            Some(checkpoint) => {
+                let (destination, checkpoint) = Destination::resuming(checkpoint, output, self.force)?;
+                if self.data.are_given() && checkpoint.plan().stage().data_sha256.is_none() {
+                    bail!("this run makes its own pairs, so it takes no --data");
+                }
+                let data = self.data.read(checkpoint.plan().setting().notation())?;
+                (destination, checkpoint.with_data(data))
+            }
+            None => {
+                let (course, data) = self.recipe.course(&self.pairs, &self.shape, &self.data)?;
+                let (destination, checkpoint) = Destination::for_course(course, output, self.force)?;
+                (destination, checkpoint.with_data(data))
+            }
         };
-        let (course, plan, signals) = (checkpoint.course(), checkpoint.plan(), Signals::watch()?);
+        let (course, plan) = (checkpoint.course(), checkpoint.plan());
         let staged = course.plans().len() > 1 || course.climbs();
         if !staged {
             note_field("setting", plan.setting());
@@ -79,7 +96,7 @@ impl Train {
         if (run.stage(), run.done()) > (0, 0) {
             note_field("resuming", format_args!("{} at {}", saved.display(), place(&run)));
         }
-        let outcome = watch::all_stages(&mut run, staged, &destination, &|| signals.received().is_some());
+        let outcome = all_stages(&mut run, staged, &destination, &|| signals.received().is_some());
         if outcome.is_err() && self.resume.is_none() && (run.stage(), run.done()) == (0, 0) {
             destination.discard();
         }
@@ -104,6 +121,9 @@ impl Train {
             command += &format!(" -o {}", shell_word(output.display()));
         }
         let force = if self.force { " --force" } else { "" };
+        if self.data.are_given() {
+            return "to go on, run the same command again".into();
+        }
         format!("to go on, run the same command again, or\n    {command}{force}")
     }
 }

@@ -1,10 +1,12 @@
 //! From a recipe and the flags that override it to a course, with the models that they name.
 
+use super::data::DataFlags;
 use crate::files::{self, Found};
 use crate::flags::{PairFlags, ShapeFlags, count, count_or_zero};
 use anyhow::{Context, Result, bail};
+use engine::cipher::Cipher;
 use engine::model::{BuiltIn, Model, Parent, sha256};
-use engine::pairs::SettingRequest;
+use engine::pairs::{Data, SettingRequest};
 use engine::training::{Course, Stage, Teacher};
 use std::path::{Path, PathBuf};
 
@@ -53,14 +55,14 @@ pub struct RecipeFlags {
     /// So many training samples in a row share one key and one label
     #[arg(long, value_name = "N", value_parser = count, help_heading = "Setting")]
     pairs_per_key: Option<u64>,
-    /// What the network sees: raw, xor, paper, extended, deep, or a list such as "x ^ x', y, y'"
+    /// What the network sees: raw, xor, both, a preset of the cipher such as deep, or a list such as "x ^ x', y, y'"
     #[arg(long, value_name = "PRESET|LIST", help_heading = "Setting")]
     inputs: Option<String>,
 }
 
 impl RecipeFlags {
     /// The flags apply to every stage.
-    pub fn course(&self, pairs: &PairFlags, shape: &ShapeFlags) -> Result<Course> {
+    pub fn course(&self, pairs: &PairFlags, shape: &ShapeFlags, own: &DataFlags) -> Result<(Course, Option<Data>)> {
         let name = self.recipe.as_deref().unwrap_or(Path::new("default"));
         let (recipe, context) = (files::recipe(name)?, || format!("cannot use {}", name.display()));
         // What a recipe names is looked for beside it.
@@ -73,7 +75,10 @@ impl RecipeFlags {
         let mut stages = recipe.stages(start.as_ref().map(|(_, model)| model)).with_context(context)?;
 
         let (pairs_per_key, inputs) = (self.pairs_per_key.map(|pairs| pairs as usize), self.inputs.clone());
-        let setting = SettingRequest { pairs_per_key, inputs, ..pairs.request()? };
+        let mut setting = SettingRequest { pairs_per_key, inputs, ..pairs.request()? };
+        if let Some(opaque) = &own.block {
+            (setting.cipher, setting.rounds) = (Some(opaque.reference().into()), Some(1));
+        }
         let differ = |part: fn(&SettingRequest) -> String| {
             stages.iter().any(|stage| part(&stage.setting) != part(&stages[0].setting))
         };
@@ -85,13 +90,25 @@ impl RecipeFlags {
                 name.display()
             );
         }
-        let mut teachers: Vec<(String, Model)> = Vec::new();
+        let (mut teachers, mut data) = (Vec::<(String, Model)>::new(), None);
         for stage in &mut stages {
             if let Some(cipher) = &mut stage.setting.cipher {
                 *cipher = files::cipher(cipher, beside).with_context(context)?.reference().into();
             }
             stage.setting = setting.clone().or(std::mem::take(&mut stage.setting));
             stage.shape = shape.or(stage.shape.clone());
+            if own.are_given() {
+                // A default would claim that the pairs are of some cipher that they are not of.
+                let (Some(cipher), Some(_)) = (&stage.setting.cipher, stage.setting.rounds) else {
+                    bail!(
+                        "say what the pairs are: a block's form with --block, such as 2x16, or --cipher and --rounds"
+                    );
+                };
+                if data.is_none() {
+                    data = own.read(Cipher::from_reference(cipher)?.notation())?;
+                }
+                data.iter().for_each(|data| stage.use_data(data));
+            }
             self.apply(stage);
             let expected = stage.teacher_sha256.take();
             if let Teacher::Model(name) = &mut stage.teacher {
@@ -103,7 +120,7 @@ impl RecipeFlags {
                 (stage.teacher, stage.teacher_sha256) = (Teacher::model(parent.name), Some(parent.sha256));
             }
         }
-        Ok(Course::new(stages, self.climb.unwrap_or(recipe.climb), start, teachers)?)
+        Ok((Course::new(stages, self.climb.unwrap_or(recipe.climb), start, teachers)?, data))
     }
 
     fn apply(&self, stage: &mut Stage) {

@@ -1,5 +1,6 @@
 //! A layer's linear part, as matrix products. One tap is one product. More taps go through Winograd's
 //! transform three at a time: one product for each point, with a row for each tile of four outputs.
+//! Two taps that lie far apart would leave those tiles half empty, so they are copied side by side for one product.
 
 mod chain;
 
@@ -7,8 +8,8 @@ use super::prefetch::Prefetch;
 use super::product::{Left, multiply};
 use super::walk::{Places, Walk};
 use super::winograd::{self, OUTPUTS, POINTS, TAPS};
-use crate::lines::{LANES, Line, add_scaled, floats, floats_mut, lines_for, padded, room, zeros};
-use crate::network::{Layer, Layout, Network};
+use crate::lines::{LANES, Line, add_scaled, floats, floats_mut, lines_for, room, zeros};
+use crate::network::{Layer, Layout};
 use fearless_simd::{f32x16, prelude::*};
 
 /// Four outputs, `dilation` apart.
@@ -36,8 +37,10 @@ pub struct Convolution {
     /// Channels of the layer below. A row of the product is several runs of them, each padded to whole lines.
     channels: usize,
     inner_lines: usize,
-    /// Empty with one tap.
+    /// Empty without Winograd's transform.
     tiles: Vec<Tile>,
+    /// For each output, where two taps lie far apart.
+    far: Vec<Places<2>>,
     /// `[point][inner][output line]`
     kernel: Vec<Line>,
     /// `[point][output][inner line]`
@@ -49,35 +52,30 @@ impl Convolution {
         let layer = layout.layers[index];
         let channels = index.checked_sub(1).map_or(layer.inputs, |below| layout.layers[below].outputs);
         let (input_lines, lines) = (layer.inputs / channels * lines_for(channels), lines_for(layer.outputs));
-        let thirds = layer.taps.div_ceil(TAPS);
+        let (thirds, is_far) = (layer.taps.div_ceil(TAPS), layer.taps == 2 && layer.dilation > 1);
+        let far = |position| Places::at(|tap| layer.source(position, tap), layer.sources, input_lines);
         let tile = |first| {
             let target =
                 |i| Some(first + i * layer.dilation).filter(|position| position / layer.width == first / layer.width);
             let sources =
-                |third| Places::at(|i| layer.source_beside(first, third * TAPS, i), layer.positions, input_lines);
+                |third| Places::at(|i| layer.source_beside(first, third * TAPS, i), layer.sources, input_lines);
             Tile { targets: Places::at(target, layer.positions, lines), sources: (0..thirds).map(sources).collect() }
         };
-        let starts_tile =
-            |position: &usize| layer.taps > 1 && (position % layer.width / layer.dilation).is_multiple_of(OUTPUTS);
+        let starts_tile = |position: &usize| {
+            layer.taps > 1 && !is_far && (position % layer.width / layer.dilation).is_multiple_of(OUTPUTS)
+        };
         Self {
             layer,
-            input_len: layer.positions * input_lines,
+            input_len: layer.sources * input_lines,
             output_len: layer.positions * lines,
             lines,
             channels,
-            inner_lines: thirds * input_lines,
+            inner_lines: if is_far { 2 } else { thirds } * input_lines,
+            far: (0..layer.positions).filter(|_| is_far).map(far).collect(),
             tiles: (0..layer.positions).filter(starts_tile).map(tile).collect(),
             kernel: Vec::new(),
             transposed: Vec::new(),
         }
-    }
-
-    /// For inference: with batch norm in the kernel, and the bias that it leaves.
-    pub fn folded(network: &Network, layout: &Layout, index: usize) -> (Self, Vec<Line>) {
-        let mut convolution = Self::new(layout, index);
-        let (kernel, bias) = network.folded(&convolution.layer);
-        convolution.set_kernel(&kernel);
-        (convolution, padded(&bias))
     }
 
     /// Rows of the product for one sample.
@@ -91,7 +89,8 @@ impl Convolution {
     }
 
     fn points(&self) -> usize {
-        if self.tiles.is_empty() { 1 } else { POINTS }
+        // The last point has only the third tap.
+        if self.tiles.is_empty() { 1 } else { POINTS - usize::from(self.layer.taps < TAPS) }
     }
 
     fn point_len(&self) -> usize {
@@ -111,10 +110,12 @@ impl Convolution {
         let (runs, run_len) = (inputs / self.channels, lines_for(self.channels) * LANES);
         for tap in 0..taps {
             let factors = winograd::KERNEL.map(|point| point[tap % TAPS]);
-            for (point, &factor) in (if taps == 1 { &[1.0][..] } else { &factors }).iter().enumerate() {
+            let (factors, part) =
+                if self.tiles.is_empty() { (&[1.0][..], tap) } else { (&factors[..self.points()], tap / TAPS) };
+            for (point, &factor) in factors.iter().enumerate() {
                 for run in 0..runs {
                     let plain = tap * inputs + run * self.channels;
-                    let inner = point * self.inner() + (tap / TAPS * runs + run) * run_len;
+                    let inner = point * self.inner() + (part * runs + run) * run_len;
                     for channel in 0..self.channels {
                         visit((plain + channel) * outputs, (inner + channel) * self.lines * LANES, factor);
                     }
@@ -239,7 +240,7 @@ impl Convolution {
             return gradient;
         }
         let samples = gradient.len() / self.output_len;
-        let points = room(buffer, POINTS * samples * self.rows() * self.lines);
+        let points = room(buffer, self.points() * samples * self.rows() * self.lines);
         for (index, tile) in self.tiles.iter().enumerate() {
             Walk { samples, lines: self.lines, add: false }.map(
                 simd,
@@ -291,12 +292,12 @@ impl Convolution {
     ) {
         let samples = out.len() / self.input_len;
         let (rows, outputs) = (samples * self.rows(), self.layer.outputs);
-        if self.tiles.is_empty() {
+        if self.layer.taps == 1 {
             let gradient = Left::plain(spread_gradient, self.lines, outputs);
             return multiply(simd, gradient, &self.transposed, out, self.inner_lines, add, &mut scratch.prefetch);
         }
         let point_len = rows * self.inner_lines;
-        let inputs = room(&mut scratch.inputs, POINTS * point_len);
+        let inputs = room(&mut scratch.inputs, self.points() * point_len);
         let points = spread_gradient.chunks(rows * self.lines).zip(self.transposed.chunks(outputs * self.inner_lines));
         for ((gradient, kernel), inputs) in points.zip(inputs.chunks_mut(point_len)) {
             multiply(
@@ -311,6 +312,16 @@ impl Convolution {
         }
         if !add {
             bytemuck::fill_zeroes(out);
+        }
+        for (position, &sources) in self.far.iter().enumerate() {
+            let walk = Walk { samples, lines: self.inner_lines / 2, add: true };
+            walk.map(
+                simd,
+                (inputs, self.side_by_side(position)),
+                (out, sources),
+                #[inline(always)]
+                |_, both| both,
+            );
         }
         for (index, tile) in self.tiles.iter().enumerate() {
             for (third, &sources) in tile.sources.iter().enumerate() {
@@ -328,11 +339,21 @@ impl Convolution {
     /// The left operands of the products.
     #[inline(always)]
     fn spread<'a, S: Simd>(&self, simd: S, input: &'a [Line], buffer: &'a mut Vec<Line>) -> &'a [Line] {
-        if self.tiles.is_empty() {
+        if self.layer.taps == 1 {
             return input;
         }
         let samples = input.len() / self.input_len;
-        let points = room(buffer, POINTS * samples * self.rows() * self.inner_lines);
+        let points = room(buffer, self.points() * samples * self.rows() * self.inner_lines);
+        for (position, &sources) in self.far.iter().enumerate() {
+            let walk = Walk { samples, lines: self.inner_lines / 2, add: false };
+            walk.map(
+                simd,
+                (input, sources),
+                (points, self.side_by_side(position)),
+                #[inline(always)]
+                |_, both| both,
+            );
+        }
         for (index, tile) in self.tiles.iter().enumerate() {
             for (third, &sources) in tile.sources.iter().enumerate() {
                 Walk { samples, lines: lines_for(self.channels), add: false }.map(
@@ -347,16 +368,23 @@ impl Convolution {
         points
     }
 
+    /// One output's two far taps, in `[sample][position][inner line]`.
+    #[inline(always)]
+    fn side_by_side(&self, position: usize) -> Places<2> {
+        Places::spaced(position * self.inner_lines, self.inner_lines / 2, self.rows() * self.inner_lines)
+    }
+
     /// One tile's points for three taps, in `[point][tile][sample][inner line]`.
     #[inline(always)]
     fn input_points(&self, samples: usize, tile: usize, third: usize) -> Places<POINTS> {
         let tile_len = samples * self.inner_lines;
         Places::spaced(tile * tile_len + third * lines_for(self.channels), self.rows() * tile_len, self.inner_lines)
+            .first(self.points())
     }
 
     /// One tile's points, in `[point][tile][sample][output line]`.
     #[inline(always)]
     fn output_points(&self, samples: usize, tile: usize) -> Places<POINTS> {
-        Places::spaced(tile * samples * self.lines, self.rows() * samples * self.lines, self.lines)
+        Places::spaced(tile * samples * self.lines, self.rows() * samples * self.lines, self.lines).first(self.points())
     }
 }

@@ -1,4 +1,4 @@
-//! Reads pairs on a thread of its own.
+//! Reads a file of pairs as it comes, in constant memory.
 
 use crate::files;
 use crate::terminal::{note, note_field};
@@ -6,29 +6,38 @@ use anyhow::{Context, Result, bail};
 use engine::cipher::{Notation, quoted};
 use engine::pairs::{Line, PairReader};
 use std::io::{BufRead, BufReader, Read};
-use std::sync::mpsc::SyncSender;
 
 const MAX_LINE_BYTES: usize = 1 << 16;
 const READ_BYTES: usize = 1 << 18;
 
-pub struct Source {
+pub struct PairFile {
     reader: PairReader,
     name: String,
     /// Someone who mistypes a line can type it again.
     typed: bool,
     number: u64,
     comments: u64,
-    /// The words of the pairs that have yet to be sent.
+    /// The words of the pairs that have yet to be handed over.
     rows: Vec<u32>,
+    /// And their labels, if those are wanted.
+    labels: Option<Vec<Option<bool>>>,
 }
 
-impl Source {
+impl PairFile {
     pub fn new(notation: Notation, name: String, typed: bool) -> Self {
-        Self { reader: PairReader::new(notation), name, typed, number: 0, comments: 0, rows: Vec::new() }
+        Self { reader: PairReader::new(notation), name, typed, number: 0, comments: 0, rows: Vec::new(), labels: None }
     }
 
-    /// Sends the pairs of each read as soon as it returns, and also those before a bad line.
-    pub fn send_all(mut self, input: impl Read, sender: &SyncSender<Vec<u32>>) -> Result<()> {
+    pub fn with_labels(self) -> Self {
+        Self { labels: Some(Vec::new()), ..self }
+    }
+
+    /// Hands over the pairs of each read as soon as it returns, and also those before a bad line.
+    pub fn read_all(
+        mut self,
+        input: impl Read,
+        mut take: impl FnMut(Vec<u32>, Vec<Option<bool>>) -> Result<()>,
+    ) -> Result<()> {
         let mut input = BufReader::with_capacity(READ_BYTES, files::decoded(input));
         let (mut unfinished, mut after_return) = (Vec::new(), false);
         loop {
@@ -45,7 +54,7 @@ impl Source {
                 if is_half_a_break { Ok(()) } else { self.take(&line[..line.len() - 1]) }
             });
             if !self.rows.is_empty() {
-                sender.send(std::mem::take(&mut self.rows))?;
+                take(std::mem::take(&mut self.rows), self.labels.as_mut().map(std::mem::take).unwrap_or_default())?;
             }
             unfinished.drain(..whole);
             if length == 0 && self.comments > 0 {
@@ -63,7 +72,15 @@ impl Source {
         self.number += 1;
         let Self { name, number, .. } = self;
         match self.reader.read(line) {
-            Ok(Line::Pair(words)) => self.rows.extend(words),
+            Ok(Line::Pair(words)) => {
+                if let Some(labels) = &mut self.labels {
+                    if let Some(column) = self.reader.unknown_column() {
+                        bail!("{name} has a column {}; call it label if it is that, or else note", quoted(column));
+                    }
+                    labels.push(self.reader.label(line).with_context(|| format!("{name}, line {number}"))?);
+                }
+                self.rows.extend(words);
+            }
             Ok(Line::Empty) => {}
             Ok(Line::Comment) => self.comments += 1,
             Ok(Line::Title) => {
