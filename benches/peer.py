@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
-"""Throughput of Gohr's network in PyTorch and JAX: the peers that our benchmarks stand beside.
+"""Throughput of Gohr's network in PyTorch and JAX, and of DBitNet in PyTorch: our benchmarks' peers.
 
-    peer.py [--depth 10] [--batch 5000] VARIANT...
+    peer.py [--depth 10 | --dbitnet] [--batch 5000] VARIANT...
 
 Each variant trains with Adam on bits that already lie on the device (so data generation is free
 for the peer), then classifies. Variants compile side by side and are timed one at a time.
@@ -39,7 +39,8 @@ VARIANTS = {
 }
 
 
-def torch_jobs(variant: str, depth: int, batch: int) -> Jobs:
+def torch_jobs(variant: str, depth: int | None, batch: int) -> Jobs:
+    """With no depth, of DBitNet on 64 bits."""
     import torch
     from torch import nn
     from torch.nn import functional as F
@@ -74,7 +75,7 @@ def torch_jobs(variant: str, depth: int, batch: int) -> Jobs:
         def __init__(self) -> None:
             super().__init__()
             self.stem = conv(4, 1)
-            self.blocks = nn.ModuleList(nn.Sequential(conv(32, 3), conv(32, 3)) for _ in range(depth))
+            self.blocks = nn.ModuleList(nn.Sequential(conv(32, 3), conv(32, 3)) for _ in range(depth or 0))
             self.head = nn.Sequential(
                 nn.Linear(512, 64),
                 nn.BatchNorm1d(64),
@@ -93,8 +94,45 @@ def torch_jobs(variant: str, depth: int, batch: int) -> Jobs:
                 x = x.permute(0, 2, 3, 1)
             return torch.sigmoid(self.head(x.flatten(1)).float()).squeeze(1)
 
+    class TwoTaps(nn.Module):
+        """A convolution, ReLU and batch norm. With a dilation of 1 it is causal, and adds its input."""
+
+        def __init__(self, inputs: int, outputs: int, dilation: int) -> None:
+            super().__init__()
+            self.dilation = dilation
+            self.norm = nn.BatchNorm2d(outputs) if tuned and not variant.endswith("-mm") else nn.BatchNorm1d(outputs)
+            if variant.endswith("-mm"):
+                self.layer = nn.Linear(2 * inputs, outputs)
+            elif tuned:
+                self.layer = nn.Conv2d(inputs, outputs, (1, 2), dilation=(1, dilation))
+            else:
+                self.layer = nn.Conv1d(inputs, outputs, 2, dilation=dilation)
+
+        def forward(self, x: Tensor) -> Tensor:
+            is_causal, is_product = self.dilation == 1, variant.endswith("-mm")
+            y = F.pad(x, (0, 0, 1, 0) if is_product else (1, 0)) if is_causal else x
+            if is_product:
+                y = torch.cat([y[:, : -self.dilation], y[:, self.dilation :]], 2)
+            y = F.relu(self.layer(y)) + x if is_causal else F.relu(self.layer(y))
+            return self.norm(y.flatten(0, 1)).view(y.shape) if is_product else self.norm(y)
+
+    class DBitNet(nn.Module):
+        def __init__(self) -> None:
+            super().__init__()
+            stages = [(1, 32, 31), (32, 48, 15), (48, 64, 7), (64, 80, 3)]
+            self.tower = nn.Sequential(*(nn.Sequential(TwoTaps(i, o, d), TwoTaps(o, o, 1)) for i, o, d in stages))
+            widths = [(640, 256), (256, 256), (256, 64)]
+            dense = (nn.Sequential(nn.Linear(i, o, bias=not tuned), nn.BatchNorm1d(o), nn.ReLU()) for i, o in widths)
+            self.head = nn.Sequential(*dense, nn.Linear(64, 1))
+
+        def forward(self, x: Tensor) -> Tensor:
+            x = self.tower(x)
+            if x.dim() == 4:
+                x = x.permute(0, 2, 3, 1)
+            return torch.sigmoid(self.head(x.flatten(1)).float()).squeeze(1)
+
     def bits(count: int) -> Tensor:
-        x = torch.randint(0, 2, (count, 16, 4), device=device).float()
+        x = torch.randint(0, 2, (count, 64, 1) if depth is None else (count, 16, 4), device=device).float()
         if variant.endswith("-mm"):
             return x
         return x.unsqueeze(1).permute(0, 3, 1, 2) if tuned else x.transpose(1, 2).contiguous()
@@ -112,8 +150,8 @@ def torch_jobs(variant: str, depth: int, batch: int) -> Jobs:
             job()
         return graph.replay
 
-    def build() -> tuple[Net, Callable[[Tensor], Tensor]]:
-        net = Net().to(device)
+    def build() -> tuple[nn.Module, Callable[[Tensor], Tensor]]:
+        net = (DBitNet() if depth is None else Net()).to(device)
         if tuned:
             net = net.to(memory_format=torch.channels_last)
         mode = "max-autotune-no-cudagraphs" if gpu else None
@@ -226,12 +264,16 @@ def rate(job: Job, samples: int, wait: Job) -> int:
 def measure(variant: str, args: argparse.Namespace, compiled: Barrier, turn: Lock) -> None:
     start = time.perf_counter()
     try:
-        jobs, wait, _keep = (jax_jobs if variant.startswith("jax") else torch_jobs)(variant, args.depth, args.batch)
+        depth = None if args.dbitnet else args.depth
+        is_jax = variant.startswith("jax")
+        jobs, wait, _keep = (
+            jax_jobs(variant, args.depth, args.batch) if is_jax else torch_jobs(variant, depth, args.batch)
+        )
         for job, _ in jobs.values():
             job()
             job()
         wait()
-        result = {"variant": variant, "depth": args.depth, "startup_s": round(time.perf_counter() - start, 1)}
+        result = {"variant": variant, "depth": depth, "startup_s": round(time.perf_counter() - start, 1)}
     finally:
         compiled.wait()
     with turn:
@@ -243,9 +285,12 @@ if __name__ == "__main__":
     listing = "\n".join(f"  {name:11}{text}" for name, text in VARIANTS.items())
     parser = argparse.ArgumentParser(description=__doc__, epilog=listing, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--depth", type=int, default=10)
+    parser.add_argument("--dbitnet", action="store_true")
     parser.add_argument("--batch", type=int, default=5000)
     parser.add_argument("variants", nargs="+", choices=VARIANTS, metavar="VARIANT")
     args = parser.parse_args()
+    if args.dbitnet and any(variant.startswith("jax") for variant in args.variants):
+        parser.error("DBitNet has no JAX variant")
     context = mp.get_context("spawn")
     compiled, turn = context.Barrier(len(args.variants)), context.Lock()
     workers = [context.Process(target=measure, args=(v, args, compiled, turn)) for v in args.variants]
