@@ -104,6 +104,10 @@ pub enum Job {
     Check { source: String, pins: bool },
     /// An HTML report, and the name of the attached model if there is one. With no difference it searches.
     Screen { source: String, difference: String, seconds: u32 },
+    /// An HTML report, and whether it is the last. A seed starts a ranking, and none takes it further.
+    Rank(Option<u32>),
+    /// The same, and always the last.
+    Attack { rounds: usize, seed: u32 },
 }
 
 #[derive(Serialize, Deserialize)]

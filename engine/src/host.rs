@@ -11,6 +11,13 @@ pub trait Host {
     /// A line on what has been found so far.
     fn note(&self, _topic: &str, _text: &str) {}
 
+    /// What [`Self::cache`] was given under this name, if it is still there.
+    fn cached(&self, _name: &str) -> Option<Vec<u8>> {
+        None
+    }
+
+    fn cache(&self, _name: &str, _bytes: &[u8]) {}
+
     /// Whether work that can end early should.
     fn is_stopped(&self) -> bool {
         false

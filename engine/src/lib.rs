@@ -1,10 +1,11 @@
 //! Neural differential cryptanalysis: ciphers, samples, networks, training and evaluation.
 //!
 //! Data flows one way: [`cipher`] -> [`pairs`] -> [`network`], [`table`] or [`modt`] -> [`training`],
-//! [`evaluation`] and [`explain`] -> [`report`]. [`search`] finds input differences.
+//! [`evaluation`], [`explain`] and [`attack`] -> [`report`]. [`search`] finds input differences.
 //! [`screen`] and [`paper`] use them all.
 //! The engine touches no file, clock or terminal.
 
+pub mod attack;
 pub mod cipher;
 pub mod device;
 pub mod distinguisher;

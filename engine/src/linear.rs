@@ -60,10 +60,17 @@ impl<Vector: AsRef<[u32]> + AsMut<[u32]>> Span<Vector> {
     pub fn of(vectors: impl IntoIterator<Item = Vector>) -> Self {
         let mut span = Self { basis: Vec::new() };
         for vector in vectors {
-            let rest = span.reduce(vector);
-            span.basis.extend(pivot(rest.as_ref()).map(|_| rest));
+            span.add(vector);
         }
         span
+    }
+
+    /// Says whether the span has grown.
+    pub fn add(&mut self, vector: Vector) -> bool {
+        let rest = self.reduce(vector);
+        let is_new = pivot(rest.as_ref()).is_some();
+        self.basis.extend(is_new.then_some(rest));
+        is_new
     }
 
     pub fn rank(&self) -> usize {

@@ -1,5 +1,6 @@
 //! The `ndlab` binary: flags, files and progress around the engine.
 
+mod cache;
 mod commands;
 mod files;
 mod flags;

@@ -75,7 +75,10 @@ impl PairFile {
             Ok(Line::Pair(words)) => {
                 if let Some(labels) = &mut self.labels {
                     if let Some(column) = self.reader.unknown_column() {
-                        bail!("{name} has a column {}; call it label if it is that, or else note", quoted(column));
+                        bail!(
+                            "{name} has a column {}; call it label if it is the one label, or else note",
+                            quoted(column)
+                        );
                     }
                     labels.push(self.reader.label(line).with_context(|| format!("{name}, line {number}"))?);
                 }

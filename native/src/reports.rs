@@ -1,5 +1,6 @@
 //! Where reports go, and what the experiments behind them need of this machine.
 
+use crate::cache;
 use crate::output::Output;
 use crate::progress::Meter;
 use crate::signals::Signals;
@@ -165,6 +166,14 @@ impl Host for Terminal {
             self.rest();
             note_field(topic, text);
         }
+    }
+
+    fn cached(&self, name: &str) -> Option<Vec<u8>> {
+        cache::read(name)
+    }
+
+    fn cache(&self, name: &str, bytes: &[u8]) {
+        cache::write(name, bytes);
     }
 
     fn is_stopped(&self) -> bool {

@@ -139,3 +139,20 @@ test("a cipher is edited, checked, pinned and screened, and stays out of the add
   await expect(lab.facts).toContainText("my-secret-");
   expect(page.url()).not.toContain("word");
 });
+
+test("the right key rises in a ranking, and an attack recovers the key that the binary does", async ({ lab, page, world }) => {
+  test.skip(hasWebGpu(), "this attacks on the CPU");
+  await page.goto(`${world.home}#v=1&view=attack&model=speck32-5r-gohr`);
+  const [ranking, attack] = [lab.panel("The last round key"), lab.panel("The whole key")];
+  await lab.button("Rank the keys").click();
+  await lab.menu("Rounds").selectOption("9");
+  await lab.button("Attack").click();
+  await expect(ranking).toContainText(/After [4-9] pairs the right key.*rank \d+ of 65536/, SLOW);
+  await ranking.getByRole("button", { name: "Stop" }).click();
+  const secret = /Recovered the key (\S+)\./.exec(ndlab(["attack", "--rounds", "9", "--device", "cpu"]))?.[1];
+  await expect(attack).toContainText(`Recovered the key ${secret}.`, SLOW);
+  await lab.expectUsableByAll();
+  await attack.getByLabel("Challenge").fill("one");
+  await lab.button("Attack").click();
+  await expect(attack).toContainText("A challenge is a whole number");
+});

@@ -46,6 +46,15 @@ fn neither_copies_nor_a_larger_class_pass_for_an_advantage() {
 fn what_is_unclear_is_refused() {
     let lab = with_pairs(3);
     lab.write("odd.csv", "pair,truth\n0001/0002 0003/0004,1\n");
+    for (name, header) in [("two", "class,target"), ("same", "label,label"), ("bare", "id,"), ("judged", "id,verdict")]
+    {
+        lab.write(name, format!("pair,{header}\n0001/0002 0003/0004,1,0\n"));
+        lab.refuses(&format!("train --block 2x16 --data {name}"), "call it label");
+    }
+    for text in ["{\"pair\":\"0001/0002 0003/0004\",\"Class\":1}\n", "id,a,b,c,d,y\n7,0001,0002,0003,0004,1\n"] {
+        lab.write("labelled", text);
+        lab.refuses("train --block 2x16 --data real --random labelled", "labelled real");
+    }
     lab.write("few", "0001/0002 0003/0004\n");
     lab.write("mixed.csv", "pair,label\n0001/0002 0003/0004,1\n0001/0002 0003/0005,\n");
     for (arguments, cause) in [

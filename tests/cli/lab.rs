@@ -75,6 +75,7 @@ impl Lab {
     pub fn command(&self, arguments: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_ndlab"));
         command.args(arguments.split(' ').map(|argument| argument.replace('~', " "))).current_dir(&self.0);
+        command.env("XDG_CACHE_HOME", self.path("cache"));
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         command
     }

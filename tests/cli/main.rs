@@ -1,5 +1,6 @@
 //! Runs the real binary, each test in a folder of its own.
 
+mod attack;
 mod built_in;
 mod checkpoints;
 mod ciphers;

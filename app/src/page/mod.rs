@@ -1,9 +1,10 @@
 //! The page. State lives in small `Copy` structs of signals, and [`views`] only shows and calls them:
 //!
 //! ```text
-//! place (the link) -> models (what is open) -> classifier, rivals, bulk, trainer, library, designer -> devices -> desk
+//! place (the link) -> models (what is open) -> classifier, rivals, bulk, trainer, library, designer, attacker -> devices -> desk
 //! ```
 
+mod attacker;
 mod bulk;
 mod classifier;
 mod designer;
@@ -20,6 +21,7 @@ mod shelf;
 mod trainer;
 mod views;
 
+use attacker::Attacker;
 use bulk::Bulk;
 use classifier::Classifier;
 use designer::Designer;
@@ -48,6 +50,9 @@ struct Lab {
     trainer: Trainer,
     library: Library,
     designer: Designer,
+    ranker: Attacker,
+    attacker: Attacker,
+    attack_rounds: RwSignal<usize>,
 }
 
 /// Puts the instrument in place of the text that index.html shows while it loads.
@@ -76,6 +81,9 @@ impl Lab {
             trainer,
             library,
             designer: Designer::new(),
+            ranker: Attacker::new(),
+            attacker: Attacker::new(),
+            attack_rounds: RwSignal::new(11),
         };
 
         lab.follow_address();

@@ -1,5 +1,6 @@
 //! A worker: runs the engine on one device, away from the page's thread.
 
+mod attack;
 mod bench;
 mod design;
 mod host;
@@ -8,6 +9,7 @@ mod rivals;
 mod training;
 
 use crate::protocol::{Card, Job, Progress, Reply, Request, decode, encode};
+use attack::Attacker;
 use bench::Bench;
 use engine::cipher::Cipher;
 use engine::device::{Device, DeviceError};
@@ -45,13 +47,18 @@ pub fn serve_webgpu() {
 }
 
 pub fn serve_lab() {
-    serve(async { Ok(Device::cpu()) }, Worker::experiment);
+    let mut attacker = Attacker::default();
+    serve(async { Ok(Device::cpu()) }, async move |worker, request, attachment| match request {
+        Request::Lab(Job::Rank(seed)) => Ok(just(&attacker.rank(seed).await?)),
+        Request::Lab(Job::Attack { rounds, seed }) => Ok(just(&attacker.attack(rounds, seed).await?)),
+        request => worker.experiment(request, attachment).await,
+    });
 }
 
 /// Answers until it fails.
 fn serve(
     device: impl Future<Output = Result<Device, DeviceError>> + 'static,
-    answer: impl AsyncFn(&mut Worker, Request, JsValue) -> Outcome + 'static,
+    mut answer: impl AsyncFnMut(&mut Worker, Request, JsValue) -> Outcome + 'static,
 ) {
     std::panic::set_hook(Box::new(|panic| post(&Reply::Failed(panic.to_string()), &JsValue::NULL)));
     let listening = async move {

@@ -1,11 +1,11 @@
 //! The paper's results, in a browser.
 
 use super::host::Browser;
-use super::{MEMORY, Outcome, fetch};
+use super::{MEMORY, Outcome};
 use crate::protocol::{Catalogue, PaperResult};
 use engine::cipher::Cipher;
 use engine::device::Device;
-use engine::model::{BuiltIn, Model};
+use engine::model::BuiltIn;
 use engine::paper::{Experiment, Lab};
 use engine::report::Form;
 
@@ -38,10 +38,9 @@ pub fn catalogue() -> Catalogue {
 
 pub async fn reproduce(id: &str, is_full_size: bool) -> Outcome<String> {
     let (experiment, mut host) = (Experiment::named(id).ok_or("there is no such result")?, Browser::default());
-    // The engine cannot wait for a download, so all that the paper's own settings use come first.
     let is_used = |name: &&BuiltIn| name.name().ends_with("-gohr") || name.name() == "simon32-8r";
     for &name in BuiltIn::ALL.iter().filter(is_used) {
-        host.models.push((name, Model::from_bytes(&fetch(name).await?)?));
+        host.load(name).await?;
     }
     let lab = Lab { quick: !is_full_size, ..Lab::new(&host, Device::cpu(), MEMORY) };
     Ok(Form::Html.render(&[experiment.run(&lab).await?]))

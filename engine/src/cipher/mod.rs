@@ -55,6 +55,8 @@ pub enum CipherError {
          on one whole word of up to 32 bits; {0} has others"
     )]
     Uneven(String),
+    #[error("the key of {0} does not follow from its last round keys")]
+    Schedule(String),
     #[error("{rounds} rounds of {cipher} are too large to search for differences")]
     TooLarge { cipher: String, rounds: usize },
     #[error("this needs the cipher itself, and it is known only by the pairs that were read from files")]
@@ -82,7 +84,7 @@ pub struct Cipher {
 
 impl PartialEq for Cipher {
     fn eq(&self, other: &Self) -> bool {
-        self.source == other.source
+        self.reference() == other.reference()
     }
 }
 
@@ -169,7 +171,9 @@ impl Cipher {
     }
 
     pub fn is_built_in(&self) -> bool {
-        self.built_in_source().is_some_and(|source| source == self.source)
+        self.built_in_source().is_some_and(|source| {
+            source.trim().lines().map(str::trim_end).eq(self.source.trim().lines().map(str::trim_end))
+        })
     }
 
     fn built_in_source(&self) -> Option<String> {
@@ -261,6 +265,20 @@ impl Cipher {
         self.check_rounds(rounds).map(|()| self.rounds.key_states(rounds))
     }
 
+    /// From the key to the keys of these rounds, counted from 0. A round's key is the key words that it reads.
+    pub fn round_keys(&self, rounds: std::ops::Range<usize>) -> Result<Program, CipherError> {
+        self.check_rounds(rounds.end).map(|()| self.rounds.round_keys(rounds).program(self.notation().bits))
+    }
+
+    /// The schedule backwards: from the keys of the last few of `rounds`, which are as long as the key, to the key.
+    pub fn key_from_round_keys(&self, rounds: usize) -> Result<Program, CipherError> {
+        self.check_rounds(rounds)?;
+        let (Notation { key_words, bits, .. }, each) = (self.notation(), self.round_key_words());
+        let count = key_words.checked_div(each).filter(|count| count * each == key_words && *count <= rounds);
+        let backwards = count.and_then(|count| self.rounds.round_keys(rounds - count..rounds).inverse().ok());
+        backwards.map(|graph| graph.program(bits)).ok_or_else(|| CipherError::Schedule(self.name.clone()))
+    }
+
     /// From the ciphertext of `rounds` and the key to the plaintext.
     pub fn decryption(&self, rounds: usize) -> Result<Program, CipherError> {
         self.check_known()?;
@@ -269,7 +287,6 @@ impl Cipher {
     }
 
     /// From the ciphertext of `rounds` and the last one's key to the ciphertext of one round fewer.
-    /// A round's key is the key words that it reads.
     pub fn last_round_undone(&self, rounds: usize) -> Result<Program, CipherError> {
         self.check_known()?;
         self.check_rounds(rounds)?;
@@ -335,8 +352,8 @@ fn with_key_words(program: &Program, notation: Notation, words: &[usize]) -> Pro
 impl std::fmt::Display for Cipher {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let added = self.built_in_source().and_then(|source| self.source.strip_prefix(&source));
-        let is_ours =
-            added.is_some_and(|added| added.lines().all(|line| line.is_empty() || line.starts_with("variant:")));
+        let is_ours = self.is_built_in()
+            || added.is_some_and(|added| added.lines().all(|line| line.is_empty() || line.starts_with("variant:")));
         let is_published = self.vectors.iter().any(|vector| !vector.is_pinned);
         let note = match (is_ours, is_published, self.vectors.is_empty()) {
             (true, true, _) => "",

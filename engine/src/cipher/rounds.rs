@@ -105,6 +105,20 @@ impl Rounds {
         self.lowered(graph, keys[..rounds].concat())
     }
 
+    /// From the key to the key words that each of these rounds reads.
+    pub fn round_keys(&self, rounds: Range<usize>) -> Graph {
+        let ((mut graph, key), bits, read) =
+            (Graph::new(self.notation.key_bits()), self.notation.bits, self.round_key());
+        let keys = self.keys(&mut graph, &key, rounds.end - 1);
+        graph.giving(
+            keys[rounds]
+                .iter()
+                .flat_map(|key| read.iter().flat_map(|word| &key[word * bits..][..bits]))
+                .copied()
+                .collect(),
+        )
+    }
+
     /// An entry that an S-box of the first round has twice.
     pub fn repeated_entry(&self) -> Option<u32> {
         self.each[0].forward.0.nodes().iter().find_map(|node| {

@@ -2,10 +2,12 @@
 
 mod batches;
 mod key_average;
+mod last_round;
 mod subject;
 
 pub use batches::Rule;
 pub use key_average::{KeyAverage, KeyAverageError, Keys};
+pub use last_round::LastRound;
 pub use subject::Subject;
 
 use crate::device::Pending;

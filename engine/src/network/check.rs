@@ -8,8 +8,8 @@ use crate::training::{Plan, Stage, TrainingError};
 const STEPS: u64 = 10;
 /// Fills no tile evenly.
 const PAIRS: usize = 1013;
-/// A gradient below this is none.
-const ROUNDING: f32 = 1e-7;
+/// A gradient below this share of its tensor's largest, or below its square, is none.
+const ROUNDING: f32 = 5e-4;
 
 /// Names with recipes. No batch fills a tile evenly.
 pub const CASES: [(&str, &str); 5] = [
@@ -119,7 +119,9 @@ impl Trace {
 /// Batch norm cancels a shift that no ReLU cuts, so its gradient is rounding alone, and Adam follows that. Those are left out.
 fn worst_tensor(layout: &Layout, found: &[f32], expected: &[f32], gradients: &[f32]) -> f64 {
     let errors = layout.tensors().into_iter().map(|tensor| {
-        let kept = tensor.range.filter(|&at| tensor.role != Role::Affine || gradients[at].abs() > ROUNDING);
+        let largest = gradients[tensor.range.clone()].iter().fold(0.0, |most, value| value.abs().max(most));
+        let least = (ROUNDING * largest).max(ROUNDING * ROUNDING);
+        let kept = tensor.range.filter(|&at| tensor.role != Role::Affine || gradients[at].abs() > least);
         let (found, expected): (Vec<_>, Vec<_>) = kept.map(|at| (found[at], expected[at])).unzip();
         error(&found, &expected)
     });

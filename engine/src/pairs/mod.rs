@@ -37,6 +37,17 @@ impl Pairs {
         Self { len: rows.len() / width, words }
     }
 
+    /// One list after another.
+    pub fn joined<'a>(lists: impl Iterator<Item = &'a Pairs> + Clone) -> Self {
+        let width = lists.clone().next().map_or(0, |list| list.columns().count());
+        let len = lists.clone().map(|list| list.len).sum();
+        let mut words = Vec::with_capacity(len * width);
+        for word in 0..width {
+            lists.clone().for_each(|list| words.extend(&list.words[word * list.len..][..list.len]));
+        }
+        Self { len, words }
+    }
+
     /// The words of one pair.
     pub fn row(&self, index: usize) -> Vec<u32> {
         self.columns().map(|column| column[index]).collect()

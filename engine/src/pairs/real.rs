@@ -20,16 +20,18 @@ impl RealPairs {
         source: (u64, Purpose),
         outputs: impl FnOnce(&mut Builder, &[Vec<Value>]) -> Vec<Value>,
     ) -> Result<Self, CipherError> {
-        Self::related(cipher, rounds, &vec![0; cipher.notation().key_words], source, outputs)
+        Self::related(cipher, rounds, &vec![0; cipher.notation().key_words], source, |builder, pairs, _| {
+            outputs(builder, pairs)
+        })
     }
 
-    /// The same, with this difference between the keys of a pair's blocks.
+    /// The same, with this difference between the keys of a pair's blocks. `outputs` is given the first key too.
     pub fn related(
         cipher: &Cipher,
         rounds: usize,
         key_difference: &[u32],
         (seed, purpose): (u64, Purpose),
-        outputs: impl FnOnce(&mut Builder, &[Vec<Value>]) -> Vec<Value>,
+        outputs: impl FnOnce(&mut Builder, &[Vec<Value>], &[Value]) -> Vec<Value>,
     ) -> Result<Self, CipherError> {
         let (notation, mut builder) = (cipher.notation(), Builder::default());
         let (index, difference) = ([builder.input(), builder.input()], builder.inputs(notation.block_words));
@@ -47,7 +49,7 @@ impl RealPairs {
         }
         let [first, second] = blocks.each_ref().map(|states| states.chunks(notation.block_words));
         let pairs: Vec<Vec<Value>> = first.zip(second).map(|(first, second)| [first, second].concat()).collect();
-        let outputs = outputs(&mut builder, &pairs);
+        let outputs = outputs(&mut builder, &pairs, &key);
         let runner = Runner::new(&builder.finish(&outputs), 2 + notation.block_words);
         Ok(Self { runner, arguments: Generator::arguments(seed, purpose as u32), block_words: notation.block_words })
     }

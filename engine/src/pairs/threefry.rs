@@ -88,7 +88,7 @@ pub fn uniform(seed: u64, count: usize) -> Vec<f32> {
     random_words(seed, count, 24).into_iter().map(|word| word as f32 / (1 << 24) as f32).collect()
 }
 
-/// SplitMix64's output `index`, for a learner's coin flips. No key or plaintext comes from it.
+/// SplitMix64's output `index`, for coin flips and for further seeds. No key or plaintext is one of these.
 #[inline(always)]
 pub fn scramble(seed: u64, index: u64) -> u64 {
     let z = seed.wrapping_add(index.wrapping_add(1).wrapping_mul(0x9e37_79b9_7f4a_7c15));

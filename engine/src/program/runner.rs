@@ -38,15 +38,19 @@ enum Work {
         right: u32,
         other: usize,
     },
+    /// `a ^ b ^ c` and `a & b ^ c`, of which bit-sliced adders are made.
+    XorXor([usize; 3]),
+    AndXor([usize; 3]),
 }
 
 impl Work {
     fn operands(&mut self) -> impl Iterator<Item = &mut usize> {
         let operands = match self {
-            Self::Load { .. } | Self::Broadcast { .. } => [None, None],
-            Self::Binary(_, slot, other) | Self::RotateXor { slot, other, .. } => [Some(slot), Some(other)],
-            Self::WithScalar { slot, .. } | Self::Rotate { slot, .. } => [Some(slot), None],
-            Self::ShiftLeft(slot, _) | Self::ShiftRight(slot, _) => [Some(slot), None],
+            Self::Load { .. } | Self::Broadcast { .. } => [None, None, None],
+            Self::Binary(_, slot, other) | Self::RotateXor { slot, other, .. } => [Some(slot), Some(other), None],
+            Self::XorXor(slots) | Self::AndXor(slots) => slots.each_mut().map(Some),
+            Self::WithScalar { slot, .. } | Self::Rotate { slot, .. } => [Some(slot), None, None],
+            Self::ShiftLeft(slot, _) | Self::ShiftRight(slot, _) => [Some(slot), None, None],
         };
         operands.into_iter().flatten()
     }
@@ -134,6 +138,8 @@ impl Runner {
                     Work::ShiftLeft(slot, by) => each!(a in slot => a << by),
                     Work::ShiftRight(slot, by) => each!(a in slot => a >> by),
                     Work::Rotate { slot, left, right } => each!(a in slot => (a << left) | (a >> right)),
+                    Work::XorXor([x, y, z]) => each!(a in x, b in y, c in z => a ^ b ^ c),
+                    Work::AndXor([x, y, z]) => each!(a in x, b in y, c in z => (a & b) ^ c),
                     Work::RotateXor { slot, left, right, other } => {
                         each!(a in slot, b in other => ((a << left) | (a >> right)) ^ b);
                     }
@@ -183,6 +189,8 @@ fn store<S: Simd>(slot: &[Cell<u32x16<S>>], values: &mut [u32]) {
 fn plan(program: &Program, columns: usize) -> (Program, Vec<Step>) {
     let mut scalars = Program { inputs: program.inputs - columns, ops: Vec::new(), outputs: Vec::new() };
     let mut steps: Vec<Step> = Vec::with_capacity(program.ops.len());
+    let mut uses = vec![0; program.ops.len()];
+    program.ops.iter().flat_map(|op| op.operands()).chain(program.outputs.iter().copied()).for_each(|it| uses[it] += 1);
     for (result, &op) in program.ops.iter().enumerate() {
         let scalar_of = |value: Value| match steps[value].work {
             Work::Broadcast { scalar } => Some(scalar),
@@ -202,7 +210,7 @@ fn plan(program: &Program, columns: usize) -> (Program, Vec<Step>) {
             Op::Binary(Binary::And, left, right) if let Op::Constant(mask) = program.ops[right] => {
                 (steps[left].work, steps[left].mask & mask)
             }
-            Op::Binary(binary, left, right) => fuse(binary, steps[left], steps[right]),
+            Op::Binary(binary, left, right) => fuse(binary, steps[left], steps[right], &uses),
             Op::ShiftLeft(value, by) => (Work::ShiftLeft(value, by), u32::MAX),
             Op::ShiftRight(value, by) => (Work::ShiftRight(value, by), u32::MAX),
             Op::Input(_) | Op::Constant(_) => unreachable!("these have no operands"),
@@ -213,7 +221,7 @@ fn plan(program: &Program, columns: usize) -> (Program, Vec<Step>) {
 }
 
 /// The work and mask of one step that combines the results of two.
-fn fuse(binary: Binary, first: Step, second: Step) -> (Work, u32) {
+fn fuse(binary: Binary, first: Step, second: Step, uses: &[usize]) -> (Work, u32) {
     let swapped = binary.commutes().then_some((second, first));
     for (a, b) in [(first, second)].into_iter().chain(swapped) {
         let unmasked = a.mask & b.mask == u32::MAX;
@@ -226,6 +234,12 @@ fn fuse(binary: Binary, first: Step, second: Step) -> (Work, u32) {
             }
             (Binary::Xor, Work::Rotate { slot, left, right }, _) if b.mask & !a.mask == 0 => {
                 return (Work::RotateXor { slot, left, right, other: b.result }, a.mask);
+            }
+            (Binary::Xor, Work::Binary(inner @ (Binary::Xor | Binary::And), left, right), other)
+                if uses[a.result] == 1 && a.mask == u32::MAX && !matches!(other, Work::Rotate { .. }) =>
+            {
+                let both = if inner == Binary::Xor { Work::XorXor } else { Work::AndXor };
+                return (both([left, right, b.result]), u32::MAX);
             }
             _ => {}
         }

@@ -18,7 +18,7 @@ const MAX_JOBS: usize = 10_000;
 struct Grid {
     #[serde(alias = "cipher")]
     ciphers: Option<Value>,
-    parameters: Option<Table>,
+    parameters: Table,
     rounds: Option<Value>,
     #[serde(alias = "difference")]
     differences: Option<Value>,
@@ -53,15 +53,20 @@ pub fn read(text: &str, cipher: &dyn Fn(&str) -> Read<Cipher>) -> Result<Vec<Job
 
 impl Grid {
     fn or(self, base: Self) -> Self {
+        let (screens, trains) = (self.screen.is_some(), self.rounds.is_some());
+        let recipe = match (self.recipe, base.recipe.filter(|_| !screens)) {
+            (Some(own), Some(base)) => Some(own.or(base)),
+            (own, base) => own.or(base),
+        };
         Self {
             ciphers: self.ciphers.or(base.ciphers),
-            parameters: self.parameters.or(base.parameters),
-            rounds: self.rounds.or(base.rounds),
+            parameters: base.parameters.into_iter().chain(self.parameters).collect(),
+            rounds: self.rounds.or(base.rounds.filter(|_| !screens)),
             differences: self.differences.or(base.differences),
             key_differences: self.key_differences.or(base.key_differences),
             seeds: self.seeds.or(base.seeds),
-            screen: self.screen.or(base.screen),
-            recipe: self.recipe.or(base.recipe),
+            screen: self.screen.or(base.screen.filter(|_| !trains)),
+            recipe,
             grid: self.grid,
         }
     }
@@ -82,6 +87,12 @@ impl Grid {
         if sizes.into_iter().fold(1, usize::saturating_mul) > MAX_JOBS - jobs.len() {
             return Err(too_many());
         }
+        for name in &ciphers {
+            let mut own = name.split(',').filter_map(|change| Some(change.split_once('=')?.0.trim()));
+            if let Some(twice) = own.find(|own| self.parameters.contains_key(*own)) {
+                return Err(format!("`{twice}` is set both in {} and under `parameters`", quoted(name)));
+            }
+        }
         for (name, variant) in product(&ciphers, &variants) {
             let cipher = find(name)?.with_parameters(variant).map_err(|error| format!("for {name}, {error}"))?;
             for (task, (block, key)) in product(&tasks, &product(&blocks, &keys)) {
@@ -101,7 +112,7 @@ impl Grid {
     /// Each is a list such as `alpha=7,beta=2`.
     fn variants(&self) -> Read<Vec<String>> {
         let mut variants = vec![Vec::new()];
-        for (name, axis) in self.parameters.iter().flatten() {
+        for (name, axis) in &self.parameters {
             let values = numbers(name, axis)?;
             if variants.len() * values.len() > MAX_JOBS {
                 return Err(too_many());
@@ -120,10 +131,12 @@ impl Grid {
                 let recipe = self.recipe.clone().unwrap_or_default();
                 let stages = recipe.stages(None).map_err(|error| error.to_string())?;
                 let mut settings = stages.iter().map(|stage| &stage.setting);
-                let has_axes = settings.any(|it| it.cipher.is_some() || it.rounds.is_some() || it.difference.is_some());
+                let has_axes = settings.any(|it| {
+                    it.cipher.is_some() || it.rounds.is_some() || it.difference.is_some() || it.key_difference.is_some()
+                });
                 if recipe.from.is_some() || recipe.climb || has_axes || stages.iter().any(|stage| stage.seed != 0) {
                     return Err(
-                        "the grid gives the cipher, rounds, difference and seed, so the recipe has none of those, \
+                        "the grid gives the cipher, rounds, differences and seed, so the recipe has none of those, \
                                 and no `from` or `climb`"
                             .into(),
                     );
@@ -144,6 +157,7 @@ fn difference(cipher: &Cipher, task: &Task, block: Option<&str>, key: Option<&st
     let usual = cipher.default_difference().filter(|_| matches!(task, Task::Train { .. }));
     match (block, key) {
         (Some(block), None) if block.eq_ignore_ascii_case("search") => Ok(None),
+        (Some(block), _) if block.eq_ignore_ascii_case("search") => Err("a search takes no `key_differences`".into()),
         (None, None) => Ok(usual.map(|words| Difference([words, &vec![0; notation.key_words]].concat()))),
         _ => Difference::read(block, key, notation).map(Some).map_err(|error| error.to_string()),
     }

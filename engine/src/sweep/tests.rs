@@ -21,6 +21,11 @@ fn a_grid_has_every_point_once_and_further_grids_take_what_they_leave_out() {
         "simon32/64, 9 rounds, difference 0x0000/0001, seed 3",
     ];
     assert_eq!(Vec::from_iter(jobs(text).unwrap().iter().map(Job::to_string)), expected);
+
+    let top = "ciphers = 'speck32'\nrounds = 5\nparameters.alpha = 8\nrecipe.samples = 1000\n";
+    let own = "parameters.beta = 3\nrecipe.batch = 50";
+    assert_eq!(names(&format!("{top}[[grid]]\n{own}")), names(&format!("{top}{own}")));
+    assert_eq!(names(&format!("{top}[[grid]]\nscreen = '1m'")), names("ciphers = 'speck32,alpha=8'\nscreen = '1m'"));
 }
 
 #[test]
@@ -45,6 +50,8 @@ fn mistakes_are_named_before_anything_runs() {
         ("rounds = 5\nseeds = '0..99999999999'", "over 10000 jobs"),
         ("rounds = '1..20'\nseeds = '0..999'", "over 10000 jobs"),
         ("rounds = 5\nrecipe.setting.rounds = 6", "the grid gives"),
+        ("rounds = 5\nrecipe.setting.key_difference = '1'", "the grid gives"),
+        ("rounds = 5\nparameters.alpha = 7\n[[grid]]\nciphers = 'speck32,alpha=8'", "set both"),
         ("rounds = 5\nrecipe.batch = 1", "batch is 1"),
         ("screen = '5'", "no time"),
     ] {

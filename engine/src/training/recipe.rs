@@ -68,6 +68,18 @@ impl Recipe {
         Some(Self { from, from_sha256, climb: false, shared, stages })
     }
 
+    /// Takes what it leaves out from `base`.
+    pub fn or(self, mut base: Self) -> Self {
+        overlay(&mut base.shared, self.shared);
+        Self {
+            from: self.from.or(base.from),
+            from_sha256: self.from_sha256.or(base.from_sha256),
+            climb: self.climb || base.climb,
+            shared: base.shared,
+            stages: if self.stages.is_empty() { base.stages } else { self.stages },
+        }
+    }
+
     /// What the file leaves out is as in the default recipe, but the setting and the shape are those of `start`.
     pub fn stages(&self, start: Option<&Model>) -> Result<Vec<Stage>, TrainingError> {
         let mut shared: Table = DEFAULT.parse().map_err(refusal)?;

@@ -1,5 +1,6 @@
 //! One file for each command.
 
+mod attack;
 mod bench;
 mod cipher;
 mod classify;
@@ -31,6 +32,10 @@ pub enum Command {
     Search(search::Search),
     Screen(screen::Screen),
     Sweep(sweep::Sweep),
+    Attack(attack::Attack),
+    Rank(attack::Rank),
+    Profile(attack::Profile),
+    Neutral(attack::Neutral),
     Table(table::Table),
     Trail(trail::Trail),
     Reproduce(reproduce::Reproduce),
@@ -56,6 +61,10 @@ impl Command {
             Self::Search(command) => command.run(),
             Self::Screen(command) => command.run(),
             Self::Sweep(command) => command.run(),
+            Self::Attack(command) => command.run(),
+            Self::Rank(command) => command.run(),
+            Self::Profile(command) => command.run(),
+            Self::Neutral(command) => command.run(),
             Self::Table(command) => command.run(),
             Self::Trail(command) => command.run(),
             Self::Reproduce(command) => command.run(),

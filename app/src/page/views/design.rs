@@ -1,7 +1,9 @@
 //! An editor for the visitor's cipher, with its check and its screening.
 
 use super::paper::section;
-use super::widgets::{Item, aside, button, field, file_button, live, menu, panel, primary, text, working};
+use super::widgets::{
+    Item, aside, button, controls, fault, field, file_button, live, menu, panel, primary, text, working,
+};
 use crate::page::Lab;
 use crate::page::download::save;
 use engine::model::View;
@@ -65,11 +67,7 @@ pub fn design(lab: Lab) -> AnyView {
             primary(text(label), act),
         ]),
         live(move || designer.is_screening.get().then(|| aside(working(designer.desk.progress.get())))),
-        live(move || {
-            let problem = designer.problem.get();
-            (!problem.is_empty())
-                .then(|| view! { <pre class="fault" role="alert" tabindex="0">{problem}</pre> }.into_any())
-        }),
+        fault(designer.problem),
         live(move || {
             let report = designer.report.get();
             let mut buttons = vec![button("Download the report", download("report.html", designer.report))];
@@ -87,8 +85,4 @@ pub fn design(lab: Lab) -> AnyView {
         </div>
     }
     .into_any()
-}
-
-fn controls(parts: Vec<AnyView>) -> AnyView {
-    view! { <div class="controls">{parts}</div> }.into_any()
 }

@@ -1,6 +1,7 @@
 //! The views and their panels. Text goes into the document only as text nodes, so nothing from a model or a link
 //! becomes markup. The one exception is a report, which the engine wrote and escaped.
 
+mod attack;
 mod batch;
 mod bits;
 mod design;
@@ -43,6 +44,7 @@ pub fn page(lab: Lab) -> impl IntoView {
                 View::Classify => classify(lab),
                 View::Train => train::train(lab),
                 View::Screen => design::design(lab),
+                View::Attack => attack::attack(lab),
                 View::Paper => paper::paper(lab),
                 View::Models => models::models(lab),
             }}

@@ -54,6 +54,16 @@ pub fn styled_button(class: &'static str, label: AnyView, act: Box<dyn Fn()>) ->
     view! { <button class=class on:click=move |_| act()>{label}</button> }.into_any()
 }
 
+pub fn controls(parts: Vec<AnyView>) -> AnyView {
+    view! { <div class="controls">{parts}</div> }.into_any()
+}
+
+/// Nothing while the message is empty.
+pub fn fault(message: RwSignal<String>) -> AnyView {
+    let shown = |message: String| view! { <pre class="fault" role="alert" tabindex="0">{message}</pre> }.into_any();
+    live(move || Some(message.get()).filter(|message| !message.is_empty()).map(shown))
+}
+
 pub fn aside(words: impl Into<String>) -> AnyView {
     view! { <p class="aside">{words.into()}</p> }.into_any()
 }

@@ -64,7 +64,14 @@ impl<'a> Sections<'a> {
                     }
                     let may_repeat = ["test", "pinned", "variant", "function "].iter().any(|it| kind.starts_with(it));
                     if !may_repeat && all.iter().any(|section| section.kind == kind) {
-                        return fault(heading, "this heading comes twice");
+                        let is_vector = all.last().is_some_and(|last| ["test", "pinned"].contains(&&*last.kind));
+                        return fault(
+                            heading,
+                            format!(
+                                "this heading comes twice{}",
+                                if is_vector { "; in a vector, write `=`" } else { "" }
+                            ),
+                        );
                     }
                     all.push(Section { heading: heading.trim(), kind, value: value.trim(), lines: Vec::new() });
                 }

@@ -45,6 +45,7 @@ names! {
     Classify "classify" "Classify",
     Train "train" "Train",
     Screen "screen" "Your cipher",
+    Attack "attack" "Key recovery",
     Paper "paper" "The paper",
     Models "models" "Models",
 }

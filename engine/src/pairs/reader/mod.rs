@@ -5,7 +5,7 @@ mod table;
 mod tests;
 
 use crate::cipher::{Notation, NotationError, quoted};
-use table::{Table, plain_name};
+use table::{LABEL_COLUMNS, Table, plain_name};
 
 /// Lines of other text that may come before the first pair.
 const MAX_TITLE_LINES: usize = 20;
@@ -97,7 +97,10 @@ impl PairReader {
     pub fn label(&self, line: &str) -> Result<Option<bool>, ReadError> {
         let content = line.trim_matches(separates);
         let json = content.starts_with('{').then(|| serde_json::from_str::<serde_json::Value>(line).ok()).flatten();
-        let json = json.map(|row| row.get("label").filter(|label| !label.is_null()).map(ToString::to_string));
+        let json = json.map(|row| {
+            let named = |name| row.as_object()?.iter().find(|(key, label)| plain_name(key) == name && !label.is_null());
+            LABEL_COLUMNS.into_iter().find_map(named).map(|(_, label)| label.to_string())
+        });
         let field = match (&json, &self.form) {
             (Some(label), _) => label.as_deref(),
             (_, Form::Table(table)) => table.label(),
@@ -112,7 +115,7 @@ impl PairReader {
 
     /// In a header with no label: a column that might be one.
     pub fn unknown_column(&self) -> Option<&str> {
-        if let Form::Table(table) = &self.form { table.unknown.as_deref() } else { None }
+        if let Form::Table(table) = &self.form { table.unknown() } else { None }
     }
 
     /// Takes the line for the header, if it can be one.

@@ -26,10 +26,9 @@ const PAIR_COLUMNS: [&[&str]; 17] = [
     &["ciphertext1", "ciphertext2"],
 ];
 /// Columns that are known not to be part of a pair. Pandas gives its index no name.
-const OTHER_COLUMNS: [&str; 11] =
-    ["", "id", "index", "label", "class", "target", "isreal", "score", "logit", "verdict", "note"];
-/// The first of these that is no part of the pair is the label.
-const LABEL_COLUMNS: [&str; 6] = ["label", "class", "target", "isreal", "real", "y"];
+const OTHER_COLUMNS: [&str; 7] = ["", "id", "index", "score", "logit", "verdict", "note"];
+/// Nor are these. The first goes before the others.
+pub const LABEL_COLUMNS: [&str; 6] = ["label", "class", "target", "isreal", "real", "y"];
 
 /// Rows under a header that tells which columns hold the pair.
 pub struct Table {
@@ -38,8 +37,8 @@ pub struct Table {
     columns: usize,
     pair: Vec<usize>,
     label: Option<usize>,
-    /// Without a label: a column of unknown meaning, which might be one.
-    pub unknown: Option<String>,
+    /// Without a label: the places and names of columns that might be one.
+    doubtful: Vec<(usize, String)>,
     /// Whether the pair's columns were known by name, or are just those left over.
     pub named: bool,
     text: String,
@@ -51,7 +50,10 @@ impl Table {
         let mut fields = Fields::new(delimiter);
         fields.split(if is_comment { line.trim_start_matches(['#', ' ']) } else { line })?;
         let names: Vec<String> = (0..fields.count).map(|column| plain_name(fields.get(column))).collect();
-        let is_other = |name: &String| OTHER_COLUMNS.contains(&name.as_str());
+        // Without an `x`, a `y` is no word.
+        let is_label =
+            |name: &String| LABEL_COLUMNS.contains(&name.as_str()) && (name != "y" || !names.contains(&"x".into()));
+        let is_other = |name: &String| OTHER_COLUMNS.contains(&name.as_str()) || is_label(name);
         let place = |wanted: &&str| {
             let mut places = (0..names.len()).filter(|&column| names[column] == *wanted);
             places.next().filter(|_| places.next().is_none())
@@ -66,9 +68,14 @@ impl Table {
         let has_other =
             names.iter().any(|name| !name.is_empty() && is_other(name)) || names[0].is_empty() && rest.len() > 1;
         let pair = named.clone().or(Some(rest).filter(|rest| has_other && !is_comment && !rest.is_empty()))?;
-        let label = LABEL_COLUMNS.iter().filter_map(place).find(|column| !pair.contains(column));
-        let unknown =
-            (0..names.len()).find(|column| label.is_none() && !pair.contains(column) && !is_other(&names[*column]));
+        let beside = || (0..names.len()).filter(|column| !pair.contains(column));
+        let labels = Vec::from_iter(beside().filter(|&column| LABEL_COLUMNS.contains(&names[column].as_str())));
+        let label = if let [only] = labels[..] { Some(only) } else { place(&LABEL_COLUMNS[0]) };
+        let might_be = |&column: &usize| match names[column].as_str() {
+            "" => column > 0,
+            name => name == "verdict" || !OTHER_COLUMNS.contains(&name),
+        };
+        let doubtful = Vec::from_iter(beside().filter(|column| label.is_none() && might_be(column)));
         // With spaces between the columns, one column cannot hold the two blocks of a pair.
         (delimiter.is_some() || pair.len() > 1).then(|| Self {
             header: line.into(),
@@ -76,7 +83,7 @@ impl Table {
             columns: names.len(),
             pair,
             label,
-            unknown: unknown.map(|column| names[column].clone()),
+            doubtful: doubtful.into_iter().map(|column| (column, names[column].clone())).collect(),
             named: named.is_some(),
             text: String::new(),
         })
@@ -85,6 +92,12 @@ impl Table {
     /// In the row that was read last.
     pub fn label(&self) -> Option<&str> {
         self.label.filter(|&column| column < self.fields.count).map(|column| self.fields.get(column))
+    }
+
+    /// The name of a column that might be the label, and that the last row has filled.
+    pub fn unknown(&self) -> Option<&str> {
+        let is_filled = |column: usize| column < self.fields.count && !self.fields.get(column).trim().is_empty();
+        self.doubtful.iter().find(|(column, _)| is_filled(*column)).map(|(_, name)| name.as_str())
     }
 
     pub fn pair(&mut self, line: &str, notation: Notation) -> Result<Vec<u32>, ReadError> {

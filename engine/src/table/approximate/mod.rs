@@ -81,9 +81,10 @@ impl Approximation {
     fn draw(&self, mut take: impl FnMut(Vec<u32>)) -> Result<(), TableError> {
         let (setting, cell, source) = (&self.setting, self.cell(), (self.seed, Purpose::Training));
         let (rounds, difference) = (self.lookup.rounds(setting), setting.plaintext_difference()?);
-        let real = RealPairs::related(setting.cipher(), rounds, setting.key_difference(), source, |builder, pairs| {
-            builder.inline(&cell, &pairs[rounds])
-        })?;
+        let real =
+            RealPairs::related(setting.cipher(), rounds, setting.key_difference(), source, |builder, pairs, _| {
+                builder.inline(&cell, &pairs[rounds])
+            })?;
         for first in (0..self.pairs).step_by(WAVE as usize) {
             let parts: Vec<_> = pieces(WAVE.min(self.pairs - first) as usize, PART).collect();
             let draw = |part: std::ops::Range<usize>| {
