@@ -149,7 +149,7 @@ test("the right key rises in a ranking, and an attack recovers the key that the 
   await lab.button("Attack").click();
   await expect(ranking).toContainText(/After [4-9] pairs the right key.*rank \d+ of 65536/, SLOW);
   await ranking.getByRole("button", { name: "Stop" }).click();
-  const secret = /Recovered the key (\S+)\./.exec(ndlab(["attack", "--rounds", "9", "--device", "cpu"]))?.[1];
+  const secret = /Recovered the key (\S+)\./.exec(ndlab(["attack", "--rounds", "9", "--device", "cpu"]))?.[1] ?? "none";
   await expect(attack).toContainText(`Recovered the key ${secret}.`, SLOW);
   await lab.expectUsableByAll();
   await attack.getByLabel("Challenge").fill("one");

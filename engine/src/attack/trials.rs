@@ -181,17 +181,20 @@ impl Trials {
                 if trial.recovered_key.is_some() { "recovered" } else { "FAILED" }.into(),
             ]
         };
-        let title =
-            if self.each.len() > LISTED { format!("The first {LISTED} challenges") } else { "Challenges".into() };
-        let columns = ["secret key", "last two, guessed", "wrong bits", "score", "visits", "whole key"];
+        let title = if self.each.len() > LISTED {
+            format!("The first {LISTED} challenges")
+        } else {
+            "Challenges, and the guesses at their last two round keys".into()
+        };
+        let columns = ["secret key", "guess", "wrong bits", "score", "visits", "result"];
         Part::table(title, columns, self.each.iter().take(LISTED).map(row))
     }
 
     fn method(&self) -> String {
         let Plan { models: [first, second, third], differential: (rounds, from), structures, .. } = self.plan;
         format!(
-            "One free round, {rounds} of a differential from {from}, those of {first}, and the last; {second} and \
-             {third} peel the rounds before. Each key had {structures} structures of {} pairs, from the neutral bits \
+            "The rounds are a free one, {rounds} of a differential from {from}, those that {first} judges, and the last. \
+             {second} and {third} give the keys before the last. Each key had {structures} structures of {} pairs, from the neutral bits \
              {:?}: {} chosen plaintexts. The attack saw only those and their ciphertexts.",
             1 << self.plan.neutral_sets,
             self.neutral_bits,

@@ -41,6 +41,8 @@ enum Work {
     /// `a ^ b ^ c` and `a & b ^ c`, of which bit-sliced adders are made.
     XorXor([usize; 3]),
     AndXor([usize; 3]),
+    /// `a & (b ^ c) ^ c`: the bits of `b` where `a` has a 1, and else those of `c`.
+    Choose([usize; 3]),
 }
 
 impl Work {
@@ -48,7 +50,7 @@ impl Work {
         let operands = match self {
             Self::Load { .. } | Self::Broadcast { .. } => [None, None, None],
             Self::Binary(_, slot, other) | Self::RotateXor { slot, other, .. } => [Some(slot), Some(other), None],
-            Self::XorXor(slots) | Self::AndXor(slots) => slots.each_mut().map(Some),
+            Self::XorXor(slots) | Self::AndXor(slots) | Self::Choose(slots) => slots.each_mut().map(Some),
             Self::WithScalar { slot, .. } | Self::Rotate { slot, .. } => [Some(slot), None, None],
             Self::ShiftLeft(slot, _) | Self::ShiftRight(slot, _) => [Some(slot), None, None],
         };
@@ -140,6 +142,7 @@ impl Runner {
                     Work::Rotate { slot, left, right } => each!(a in slot => (a << left) | (a >> right)),
                     Work::XorXor([x, y, z]) => each!(a in x, b in y, c in z => a ^ b ^ c),
                     Work::AndXor([x, y, z]) => each!(a in x, b in y, c in z => (a & b) ^ c),
+                    Work::Choose([x, y, z]) => each!(a in x, b in y, c in z => (a & (b ^ c)) ^ c),
                     Work::RotateXor { slot, left, right, other } => {
                         each!(a in slot, b in other => ((a << left) | (a >> right)) ^ b);
                     }
@@ -210,7 +213,7 @@ fn plan(program: &Program, columns: usize) -> (Program, Vec<Step>) {
             Op::Binary(Binary::And, left, right) if let Op::Constant(mask) = program.ops[right] => {
                 (steps[left].work, steps[left].mask & mask)
             }
-            Op::Binary(binary, left, right) => fuse(binary, steps[left], steps[right], &uses),
+            Op::Binary(binary, left, right) => fuse(binary, steps[left], steps[right], &steps, &uses),
             Op::ShiftLeft(value, by) => (Work::ShiftLeft(value, by), u32::MAX),
             Op::ShiftRight(value, by) => (Work::ShiftRight(value, by), u32::MAX),
             Op::Input(_) | Op::Constant(_) => unreachable!("these have no operands"),
@@ -221,7 +224,7 @@ fn plan(program: &Program, columns: usize) -> (Program, Vec<Step>) {
 }
 
 /// The work and mask of one step that combines the results of two.
-fn fuse(binary: Binary, first: Step, second: Step, uses: &[usize]) -> (Work, u32) {
+fn fuse(binary: Binary, first: Step, second: Step, steps: &[Step], uses: &[usize]) -> (Work, u32) {
     let swapped = binary.commutes().then_some((second, first));
     for (a, b) in [(first, second)].into_iter().chain(swapped) {
         let unmasked = a.mask & b.mask == u32::MAX;
@@ -238,13 +241,24 @@ fn fuse(binary: Binary, first: Step, second: Step, uses: &[usize]) -> (Work, u32
             (Binary::Xor, Work::Binary(inner @ (Binary::Xor | Binary::And), left, right), other)
                 if uses[a.result] == 1 && a.mask == u32::MAX && !matches!(other, Work::Rotate { .. }) =>
             {
-                let both = if inner == Binary::Xor { Work::XorXor } else { Work::AndXor };
-                return (both([left, right, b.result]), u32::MAX);
+                let slots = [left, right, b.result];
+                return (if inner == Binary::Xor { Work::XorXor(slots) } else { and_xor(slots, steps) }, u32::MAX);
             }
             _ => {}
         }
     }
     (Work::Binary(binary, first.result, second.result), u32::MAX)
+}
+
+/// The work for `a & b ^ c`.
+fn and_xor([a, b, c]: [Value; 3], steps: &[Step]) -> Work {
+    let choice = [(a, b), (b, a)].into_iter().find_map(|(by, change)| match steps[change] {
+        Step { work: Work::Binary(Binary::Xor, x, y), mask: u32::MAX, .. } if x == c || y == c => {
+            Some(Work::Choose([by, if x == c { y } else { x }, c]))
+        }
+        _ => None,
+    });
+    choice.unwrap_or(Work::AndXor([a, b, c]))
 }
 
 /// Drops unused steps and puts slots in place of values. Gives the steps, the number of slots, and the outputs' slots.

@@ -17,7 +17,7 @@ pub fn attack(Lab { ranker, attacker, attack_rounds: rounds, .. }: Lab) -> AnyVi
     view! {
         <div class="halves design">
             {panel("", "The last round key", "9 rounds of SPECK-32/64 under a secret key. A network scores all 65,536 keys of the last round, two chosen pairs at a time, and the right one rises.", ranking)}
-            {panel("", "The whole key", "Gohr’s attack sees only chosen plaintexts and their ciphertexts. On 11 rounds it takes about a minute here, and fails for about one challenge in four.", attack)}
+            {panel("", "The whole key", "Gohr’s attack sees only chosen plaintexts and their ciphertexts. On 11 rounds it takes up to a minute here, and fails for about one challenge in four.", attack)}
         </div>
     }
     .into_any()
