@@ -113,10 +113,10 @@ fn neutral_bits_are_the_published_ones_and_their_structures_follow_the_different
     let differential = Differential { cipher: speck(), rounds: 2, from: vec![0x211, 0xa04], to: vec![0x40, 0] };
     let Neutrality { probability, sets, .. } = differential.neutrality(0).unwrap();
     assert!((probability.log2() + 6.0).abs() < 0.1);
-    // Bao, Guo, Liu, Ma and Tu, ASIACRYPT 2022.
-    for (bits, share) in [(&[20][..], 1.0), (&[22], 1.0), (&[9, 16], 1.0), (&[14], 0.965), (&[15], 0.938)] {
-        assert!(sets[..6].iter().any(|set| set.bits == bits && (set.share - share).abs() < 0.012), "{sets:?}");
-    }
+    // Gohr's best five, and one set.
+    let best = BTreeSet::from_iter(sets[..6].iter().map(|set| &set.bits[..]));
+    assert_eq!(best, [&[20][..], &[21], &[22], &[14], &[15], &[9, 16]].into());
+    assert!(sets[3].share == 1.0 && sets[4].share < 0.99);
     let (challenge, mut following) = (Challenge::new(&speck(), 2, 0, 0).unwrap(), BTreeSet::new());
     for block in random_words(4, 2 * 400, 16).chunks(2) {
         let after = challenge.encrypt(&differential.structure(block, &sets[..4]));
