@@ -60,7 +60,10 @@ impl Errors {
 pub async fn compare(device: &Device, recipe: &str) -> Result<Errors, TrainingError> {
     let mut stage = Stage { seed: 1, ..Stage::parse(recipe)? };
     stage.samples = stage.batch * STEPS;
-    stage.rate = crate::training::Rate::Ramp { peak: 1e-3, warmup: 0.3 };
+    // Adam blows a gradient that is all rounding up to a whole step, and long steps then tip ReLUs over. Both would
+    // send two right runs apart.
+    stage.rate = crate::training::Rate::Ramp { peak: 1e-4, warmup: 0.3 };
+    stage.optimiser.epsilon = 1e-5;
     let plan = Plan::new(stage)?;
     let (network, burn) = (shaken(&plan)?, burn::tensor::Device::flex());
     let (lesson, layout) = (plan.lesson(), plan.architecture().layout());
