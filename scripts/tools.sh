@@ -111,8 +111,20 @@ need_slurm() {
 
 need_linters() {
     has shellcheck || from_apt shellcheck
-    from_conda_forge ruff=0.16.9 mypy=2.3.0
-    select_tools ruff mypy
+    from_conda_forge ruff=0.16.9 mypy=2.3.0 actionlint=1.7
+    select_tools ruff mypy actionlint
+}
+
+# In an environment of its own, on the Python that mypy brings.
+need_pytest() {
+    local list=tests/python/requirements.txt
+    if ! cmp --quiet "$list" "$tools/python/requirements.txt"; then
+        step "Installing the Python tests' packages"
+        "$tools/bin/python3" -m venv "$tools/python"
+        "$tools/python/bin/pip" install --quiet --requirement "$list"
+        cp "$list" "$tools/python"
+    fi
+    ln -sf ../python/bin/pytest "$tools/selected/pytest"
 }
 
 need_browser_tools() {

@@ -5,6 +5,7 @@ use engine::cipher::Notation;
 use engine::evaluation::Evaluation;
 use engine::model::{Address, Exercise, Listing, Packed};
 use engine::modt::Contribution;
+use engine::pairs::SettingRequest;
 use engine::specimen::{Specimen, Trace};
 use js_sys::Array;
 use serde::de::DeserializeOwned;
@@ -96,6 +97,8 @@ pub enum Job {
     Pack,
     /// A [`Catalogue`]. This and those below need no open model.
     Catalogue,
+    /// The attached file of Keras or PyTorch, with a cipher's name or text. A tested model's file, attached.
+    Import(SettingRequest),
     /// An HTML document.
     Reproduce { id: String, is_full_size: bool },
     /// No report, and a built-in cipher's file.

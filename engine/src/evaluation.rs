@@ -45,6 +45,16 @@ impl Tally {
     pub fn accuracy(&self) -> f64 {
         share(self.real_correct + self.random_correct, self.samples())
     }
+
+    /// With each class counting half. On a file's pairs, one verdict on all would else score the larger one's share.
+    pub fn balanced(self) -> Evaluation {
+        let plain = Evaluation::from(self);
+        // The mean of the two rates is as uncertain as a share of so many samples.
+        let worth = (4.0 * self.real as f64 * share(self.random, self.samples())) as u64;
+        let (accuracy, detectable_advantage) = ((plain.tpr + plain.tnr) / 2.0, least_advantage(worth, 1));
+        let significant = accuracy - 0.5 >= detectable_advantage;
+        Evaluation { accuracy, interval: interval(accuracy, worth), significant, detectable_advantage, ..plain }
+    }
 }
 
 impl std::ops::AddAssign for Tally {
@@ -86,9 +96,13 @@ pub fn interval(share: f64, trials: u64) -> [f64; 2] {
 /// A result, as it is printed and stored.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Evaluation {
+    /// The share of right verdicts.
     pub accuracy: f64,
+    /// The same among real pairs.
     pub tpr: f64,
+    /// And among random ones.
     pub tnr: f64,
+    /// That were judged.
     pub samples: u64,
     /// Wilson's 95% interval for the accuracy.
     pub interval: [f64; 2],

@@ -133,6 +133,7 @@ impl ShapeFlags {
                 PaddingFlag::Zero => Padding::Zero,
                 PaddingFlag::Circular => Padding::Circular,
             }),
+            shortcut: base.shortcut,
             head: self.head.clone().unwrap_or(base.head),
             stem: self.stem.map_or(base.stem, |stem| match stem {
                 StemFlag::Relu => Activation::Relu,

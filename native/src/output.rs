@@ -1,6 +1,7 @@
 //! Writes files whole or not at all, and replaces none unless asked to.
 
 use anyhow::{Context, Result, bail};
+use std::fs::File;
 use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};
 use tempfile::NamedTempFile;
@@ -40,14 +41,23 @@ impl Output {
         &self.path
     }
 
+    /// A file with no name, on the same disk, that goes when it is closed.
+    pub fn spool(&self) -> Result<File> {
+        tempfile::tempfile_in(self.folder()).with_context(|| format!("cannot write {}", self.path.display()))
+    }
+
     pub fn write(&self, bytes: &[u8]) -> Result<()> {
+        self.write_with(|file| file.write_all(bytes))
+    }
+
+    pub fn write_with(&self, fill: impl FnOnce(&mut File) -> std::io::Result<()>) -> Result<()> {
         let write = || -> std::io::Result<()> {
             let mut file = self.temporary()?;
-            file.write_all(bytes)?;
+            fill(file.as_file_mut())?;
             file.as_file().sync_all()?;
             if self.replaces { file.persist(&self.path) } else { file.persist_noclobber(&self.path) }?;
             // The new name lasts through a power cut once its folder is synced. Not every file system can do that.
-            let _ = std::fs::File::open(self.folder()).and_then(|folder| folder.sync_all());
+            let _ = File::open(self.folder()).and_then(|folder| folder.sync_all());
             Ok(())
         };
         write().with_context(|| format!("cannot write {}", self.path.display()))

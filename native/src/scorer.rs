@@ -5,7 +5,7 @@ use crate::flags::{DeviceFlag, count};
 use crate::tables::{self, MemoryFlag};
 use crate::terminal::note_field;
 use anyhow::{Result, bail};
-use engine::device::Device;
+use engine::device::{Choice, Device};
 use engine::distinguisher::{Distinguisher, KeyAverage, Keys, Subject};
 use engine::model::Stored;
 use engine::pairs::{Setting, SettingRequest};
@@ -28,7 +28,7 @@ pub struct ScorerFlags {
 
 impl ScorerFlags {
     pub fn opener(&self) -> Opener<'_> {
-        Opener { device: &self.device, memory: &self.memory, average_keys: self.average_keys }
+        Opener { device: &self.device, memory: &self.memory, average_keys: self.average_keys, prefers_cpu: false }
     }
 }
 
@@ -36,6 +36,8 @@ pub struct Opener<'a> {
     pub device: &'a DeviceFlag,
     pub memory: &'a MemoryFlag,
     pub average_keys: Option<u64>,
+    /// Whether the CPU would be done with a network's work before a GPU has compiled its kernels.
+    pub prefers_cpu: bool,
 }
 
 pub struct Scorer {
@@ -81,6 +83,9 @@ impl Opener<'_> {
         let rounds = Some(own.rounds() + usize::from(self.average_keys.is_some()));
         let setting = changed(own, own.with(SettingRequest { rounds, ..SettingRequest::default() })?, changes)?;
         let device = match network {
+            Some(_) if self.prefers_cpu && self.average_keys.is_none() && self.device.device == Choice::Auto => {
+                Device::cpu()
+            }
             Some(network) => Device::open(self.device.device)?.fitted(network, None),
             None => Device::cpu(),
         };
@@ -121,20 +126,7 @@ impl Opener<'_> {
 /// Says which setting the pairs have, and whether that is not the one that is `expected` of a model made for `own`.
 fn changed(own: &Setting, expected: Setting, changes: SettingRequest) -> Result<Setting> {
     let setting = expected.with(changes)?;
-    let [reads, given] = [own, &setting].map(|setting| {
-        let notation = setting.notation();
-        (notation.block_bits() / notation.word_bits(), notation.word_bits())
-    });
-    if reads != given {
-        bail!(
-            "the model reads {} words of {} bits, but {} has {} of {}",
-            reads.0,
-            reads.1,
-            setting.cipher(),
-            given.0,
-            given.1
-        );
-    }
+    own.check_same_blocks(&setting)?;
     note_field("setting", &setting);
     if setting != expected {
         note_field("note", format_args!("the model was made for another setting: {own}"));

@@ -155,3 +155,29 @@ test("a dropped file gets a histogram, a ROC curve and the scores of `ndlab clas
   const errors = found.map((row, index) => Math.abs(Number(row[2]) - Number(expected[index]?.[2]))).slice(1);
   expect(Math.max(...errors)).toBeLessThan(EXACT);
 });
+
+test("a dropped npz file is scored with its labels", async ({ lab, world }) => {
+  const file = test.info().outputPath("pairs.npz");
+  ndlab(["sample", "--samples", "3000", "--output", file]);
+  await lab.open(world.home);
+  await lab.drop("pairs.npz", readFileSync(file));
+  await expect(lab.panel("A file of pairs")).toContainText(/Accuracy\s*0\.9[234]\d\d on 3,000/);
+});
+
+test("a dropped file of Keras or PyTorch is imported on the setting given, and tested", async ({ lab, page, world }) => {
+  await lab.open(world.home);
+  for (const name of ["gohr.keras", "paper-legacy.pth"]) {
+    const [file, model] = [path.join(ROOT, "tests/fixtures/import", name), test.info().outputPath(name)];
+    ndlab(["import", file, "--rounds", "6", "--samples", "10", "--device", "cpu", "--output", model]);
+    await lab.drop(name, readFileSync(file));
+    await page.getByRole("textbox", { name: "Rounds" }).fill("99");
+    await lab.button("Import and test").click();
+    await expect(lab.panel("Import a network").getByRole("alert")).toContainText("99");
+    if (name === "gohr.keras") await lab.expectUsableByAll();
+    await page.getByRole("textbox", { name: "Rounds" }).fill("6");
+    await lab.button("Import and test").click();
+    await expect(lab.facts).toContainText(name === "gohr.keras" ? "kernel 5" : "shortcuts from the stem");
+    await expect(lab.facts).toContainText(/6 rounds.*on [\d,]+ test pairs/s);
+    await lab.expectScoresOf(model);
+  }
+});

@@ -63,6 +63,29 @@ fn a_stopped_run_resumes_to_the_same_model() {
 }
 
 #[test]
+fn a_run_that_is_killed_again_and_again_gives_the_same_model() {
+    let (lab, mut steps) = (Lab::new(), Vec::new());
+    lab.run(&format!("{RUN} -o whole"));
+    for turn in 0..24 {
+        // Early, while it starts; or soon after a signal, while it writes its checkpoint.
+        let child = if turn % 3 == 0 { lab.start(&format!("{RUN} -o model")) } else { under_way(&lab, " -o model") };
+        if turn % 3 > 0 {
+            kill(Pid::from_raw(child.id() as i32), Signal::SIGTERM).unwrap();
+        }
+        std::thread::sleep(Duration::from_micros(30 * turn * turn));
+        drop(Running(child));
+        steps.extend(std::fs::read(lab.path("model.checkpoint")).map(|it| Checkpoint::from_bytes(&it).unwrap().done()));
+        // Much further, and the pipe would no longer keep it from ending.
+        if steps.last() > Some(&400) {
+            break;
+        }
+    }
+    assert!(steps.is_sorted() && !steps.is_empty(), "{steps:?}");
+    lab.run(&format!("{RUN} -o model"));
+    assert!(lab.read("model") == lab.read("whole"));
+}
+
+#[test]
 fn a_crash_leaves_a_checkpoint_that_the_same_command_takes_up() {
     let (lab, checkpoint) = (Lab::new(), "speck32-5r.safetensors.checkpoint");
     let mut first = Running(lab.start(ENDLESS));

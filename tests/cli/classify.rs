@@ -69,6 +69,6 @@ fn a_bad_row_ends_the_run_with_its_line_number() {
     assert!(outcome.stderr.contains("pairs, line 3") && outcome.stderr.contains("too wide"), "{}", outcome.stderr);
     lab.write("long", "0".repeat(1 << 20));
     lab.refuses(&format!("{CLASSIFY} long"), "line 1: it is over 65536 bytes");
-    lab.refuses(CLASSIFY, "standard input holds no pairs");
+    lab.refuses(CLASSIFY, "standard input: it holds no pairs");
     lab.refuses(&format!("{CLASSIFY} gone.csv"), "cannot read gone.csv");
 }

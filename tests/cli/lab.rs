@@ -6,6 +6,7 @@ use std::process::{Child, Command, Stdio};
 use std::sync::LazyLock;
 use tempfile::TempDir;
 
+const BINARY: &str = env!("CARGO_BIN_EXE_ndlab");
 /// Learns 3 rounds in a fraction of a second.
 pub const QUICK: &str = "train --device cpu --rounds 3 --samples 2e4 --batch 200 --test 5000";
 
@@ -14,6 +15,10 @@ static TRAINED: LazyLock<Vec<u8>> = LazyLock::new(|| {
     lab.run(&format!("{QUICK} -o model"));
     lab.read("model")
 });
+
+pub fn fixture(name: &str) -> Vec<u8> {
+    std::fs::read(format!("../tests/fixtures/{name}")).expect(name)
+}
 
 pub struct Lab(TempDir);
 
@@ -73,7 +78,10 @@ impl Lab {
 
     /// The arguments have spaces between them, and `~` for a space inside one.
     pub fn command(&self, arguments: &str) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_ndlab"));
+        self.completed(Command::new(BINARY), arguments)
+    }
+
+    fn completed(&self, mut command: Command, arguments: &str) -> Command {
         command.args(arguments.split(' ').map(|argument| argument.replace('~', " "))).current_dir(&self.0);
         command.env("XDG_CACHE_HOME", self.path("cache"));
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
@@ -89,6 +97,13 @@ impl Lab {
         let outcome = Outcome::of(self.start(arguments));
         assert_eq!(outcome.code, Some(0), "{arguments}: {}", outcome.stderr);
         outcome
+    }
+
+    /// After a line of the shell, which sets its limits.
+    pub fn run_after(&self, line: &str, arguments: &str) -> Outcome {
+        let mut shell = Command::new("sh");
+        shell.args(["-c", &format!("{line}; exec \"$0\" \"$@\""), BINARY]);
+        Outcome::of(self.completed(shell, arguments).spawn().unwrap())
     }
 
     /// The command fails with a message that has `cause`, prints no result, and leaves no new file.

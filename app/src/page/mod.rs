@@ -11,6 +11,7 @@ mod designer;
 mod desk;
 mod devices;
 mod download;
+mod importer;
 mod latest;
 mod library;
 mod models;
@@ -27,6 +28,7 @@ use classifier::Classifier;
 use designer::Designer;
 use devices::Devices;
 use engine::model::{BuiltIn, Link, Model, Source, State, View};
+use importer::Importer;
 use leptos::ev;
 use leptos::prelude::*;
 use leptos::task::spawn_local;
@@ -49,6 +51,7 @@ struct Lab {
     bulk: Bulk,
     trainer: Trainer,
     library: Library,
+    importer: Importer,
     designer: Designer,
     ranker: Attacker,
     attacker: Attacker,
@@ -80,6 +83,7 @@ impl Lab {
             bulk,
             trainer,
             library,
+            importer: Importer::new(),
             designer: Designer::new(),
             ranker: Attacker::new(),
             attacker: Attacker::new(),
@@ -98,7 +102,7 @@ impl Lab {
         window_event_listener(ev::drop, move |event| {
             if let Some(file) = event.data_transfer().and_then(|data| data.files()?.get(0)) {
                 event.prevent_default();
-                spawn_local(lab.take_file(file));
+                spawn_local(lab.take_file(file, false));
             }
         });
         lab
@@ -139,11 +143,15 @@ impl Lab {
         self.models.open(source);
     }
 
-    /// A model, a cipher, or else pairs.
-    async fn take_file(self, file: web_sys::File) {
+    /// A model, another program's network, a cipher, or else pairs. `is_model` rules out the last two.
+    async fn take_file(self, file: web_sys::File, is_model: bool) {
         let blob = gloo_file::File::from(file.clone());
-        match gloo_file::futures::read_as_bytes(&blob.slice(0, 16)).await {
-            Ok(start) if Model::could_be(&start) => self.open_file(&file),
+        match gloo_file::futures::read_as_bytes(&blob.slice(0, 32)).await {
+            Ok(start) if Model::could_import(&file.name(), &start) => match Model::check_length(blob.size()) {
+                Ok(()) => self.importer.ask_about(Some(file)),
+                Err(error) => self.notice.show(format!("Cannot import {}", file.name()), error),
+            },
+            Ok(start) if is_model || Model::could_be(&start) => self.open_file(&file),
             Ok(_) if file.name().to_ascii_lowercase().ends_with(".cipher") => {
                 self.place.go(View::Screen);
                 self.designer.open(blob).await;
@@ -154,6 +162,14 @@ impl Lab {
                 self.bulk.file.set(Some(file));
             }
             Err(error) => self.notice.show(format!("Cannot read {}", file.name()), error),
+        }
+    }
+
+    async fn import(self) {
+        if let Some((name, file)) = self.importer.import().await {
+            self.classifier.expect(None);
+            self.place.go(View::Classify);
+            self.models.open_file(name, file);
         }
     }
 

@@ -7,11 +7,13 @@ use engine::device::Device;
 use engine::distinguisher::{Distinguisher, Rule, Subject};
 use engine::evaluation::{Tally, evaluate};
 use engine::model::{Address, Listing, MAX_PAIRS, Model, Origin, Packed, Stored};
-use engine::pairs::{Pairs, Purpose, Stream};
-use engine::scores::PairList;
+use engine::pairs::files::{ArrayReader, Labels, Part, Store, TextReader, TextStyle, TextWriter, holds_arrays};
+use engine::pairs::{Pairs, Purpose, Setting, SettingRequest, Stream};
+use engine::scores::Summary;
 use engine::specimen::{Microscope, Specimen};
 use gloo_file::Blob;
 use gloo_file::futures::{read_as_bytes, read_as_text};
+use std::io::{self, BufReader, Cursor, Read};
 use std::ops::ControlFlow;
 use std::rc::Rc;
 use wasm_bindgen::{JsCast, JsValue};
@@ -41,6 +43,30 @@ pub async fn file(attachment: JsValue, address: Option<Address>, packed: Option<
     };
     address.map_or(Ok(()), |address| address.verify(&file))?;
     Ok(file)
+}
+
+/// A compressed array.
+fn unpacked(stream: &mut dyn Read) -> io::Result<Box<dyn Store>> {
+    let mut bytes = Vec::new();
+    if stream.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)? as u64 > MAX_FILE_BYTES {
+        return Err(io::Error::other(format!("unpacked, it is over the page's limit of {MAX_FILE_BYTES} bytes")));
+    }
+    Ok(Box::new(Cursor::new(bytes)))
+}
+
+async fn test(Subject { setting, distinguisher, .. }: &Subject) -> Outcome<Tally> {
+    setting.cipher().check_known()?;
+    let (stream, start) = (Stream::new(setting, 1, Purpose::Test), seconds());
+    let watch = |_: &Tally| {
+        if seconds() - start < MEASURED_SECONDS { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+    };
+    Ok(evaluate(&**distinguisher, &stream, MEASURED_PAIRS, watch).await?)
+}
+
+pub async fn import(attachment: JsValue, setting: &SettingRequest) -> Outcome {
+    let model = Model::import(&read_as_bytes(&blob(attachment)).await?, Setting::new(setting)?)?;
+    let test = Some(test(&Subject::network("", model.clone().into(), &Device::cpu())?).await?.into());
+    Ok(with_file(&(), &Model { test, ..model }.to_bytes()[..]))
 }
 
 /// JSON has no other numbers.
@@ -107,12 +133,8 @@ impl Bench {
     }
 
     pub async fn measure(&self) -> Outcome<Measurement> {
-        self.subject.setting.cipher().check_known()?;
-        let (stream, start) = (Stream::new(&self.subject.setting, 1, Purpose::Test), seconds());
-        let watch = |_: &Tally| {
-            if seconds() - start < MEASURED_SECONDS { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
-        };
-        let tally = evaluate(&*self.subject.distinguisher, &stream, MEASURED_PAIRS, watch).await?;
+        let start = seconds();
+        let tally = test(&self.subject).await?;
         let pairs_per_second = tally.samples() as f64 / (seconds() - start).max(1e-3);
         Ok(Measurement { result: tally.into(), pairs_per_second, device: self.device.clone() })
     }
@@ -126,14 +148,26 @@ impl Bench {
             .into());
         }
         report("reading", 0, 1);
-        let list = PairList::read(&read_as_text(&file).await?, self.subject.setting.notation())?;
-        let mut logits = Vec::new();
-        while logits.len() < list.pairs.len {
-            report("scoring", logits.len() as u64, list.pairs.len as u64);
-            let part = logits.len()..list.pairs.len.min(logits.len() + distinguisher.appetite());
-            logits.extend(finite_logits(distinguisher, &list.pairs.slice(part)).await?);
+        let (notation, mut all) = (self.subject.setting.notation(), Part::default());
+        let parts: Box<dyn Iterator<Item = _>> = if holds_arrays(&read_as_bytes(&file.slice(0, 8)).await?) {
+            let store = Box::new(Cursor::new(read_as_bytes(&file).await?));
+            Box::new(ArrayReader::new(store, None, notation, Labels::Read, &unpacked)?)
+        } else {
+            let text = BufReader::new(Cursor::new(read_as_text(&file).await?));
+            Box::new(TextReader::new(text, notation, Labels::Read))
+        };
+        for part in parts {
+            all.append(part?);
         }
-        Ok(with_file(&list.summary(&logits), &list.to_csv(&logits)[..]))
+        let (pairs, mut logits) = (Pairs::from_rows(&all.rows, 2 * notation.block_words), Vec::new());
+        while logits.len() < pairs.len {
+            report("scoring", logits.len() as u64, pairs.len as u64);
+            let part = logits.len()..pairs.len.min(logits.len() + distinguisher.appetite());
+            logits.extend(finite_logits(distinguisher, &pairs.slice(part)).await?);
+        }
+        let writer = TextWriter { notation, style: TextStyle::Csv };
+        let csv = [writer.header(true).as_bytes(), &writer.lines(&all.rows, &all.labels, Some(&logits))?].concat();
+        Ok(with_file(&Summary::new(&logits, &all.labels, all.notes), &csv[..]))
     }
 
     pub async fn pack(&self) -> Outcome<(Packed, String)> {

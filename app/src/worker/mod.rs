@@ -138,6 +138,7 @@ impl Worker {
             Request::Lab(Job::Masks(pair)) => just(&self.bench()?.masks(&pair).await?),
             Request::Lab(Job::SearchMasks) => just(&self.bench()?.search_masks().await?),
             Request::Lab(Job::Pack) => just(&self.bench()?.pack().await?),
+            Request::Lab(Job::Import(setting)) => bench::import(attachment, &setting).await?,
             Request::Lab(Job::Catalogue) => just(&paper::catalogue()),
             Request::Lab(Job::Reproduce { id, is_full_size }) => just(&paper::reproduce(&id, is_full_size).await?),
             Request::Lab(Job::Source(name)) => just(&("", Cipher::built_in(&name)?.source())),

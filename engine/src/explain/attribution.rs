@@ -1,7 +1,7 @@
 //! Six ways to share a logit out among the input bits.
 
 use crate::network::cpu::Probe;
-use crate::pairs::{InputWords, Pairs, scramble};
+use crate::pairs::{InputWords, Pairs, fraction, scramble};
 
 /// Of integrated gradients, and of gradient SHAP.
 const STEPS: usize = 48;
@@ -61,7 +61,7 @@ impl Method {
             Self::GradientShap => along_lines(probe, input, effort * DRAWS, |draw| {
                 let seed = scramble(seed, draw as u64);
                 let start = (0..input.len()).map(|bit| (scramble(seed, bit as u64) & 1) as f32).collect();
-                (start, (seed >> 40) as f32 / (1 << 24) as f32)
+                (start, fraction(seed))
             }),
             Self::Shapley => shapley(probe, input, effort * ORDERS, seed),
             Self::Occlusion => {

@@ -2,7 +2,7 @@ use super::cover::{cover, products, rows_where};
 use super::*;
 use crate::model::{BuiltIn, Model, Origin};
 use crate::network::cpu::{Cpu, Probe};
-use crate::network::{Architecture, Network, Shape};
+use crate::network::{Architecture, Network, Shape, Shortcut};
 use crate::pairs::{Purpose, Setting, SettingRequest, Stream, uniform};
 use pollster::block_on;
 
@@ -10,7 +10,11 @@ const BITS: usize = 8;
 
 /// Two blocks on two words of four bits, with random weights: small enough to try every set of bits.
 fn small() -> Probe {
-    let shape = Shape { depth: 2, filters: 19, head: vec![20, 7], ..Shape::default() };
+    with_shortcut(Shortcut::Block)
+}
+
+fn with_shortcut(shortcut: Shortcut) -> Probe {
+    let shape = Shape { shortcut, depth: 2, filters: 19, head: vec![20, 7], ..Shape::default() };
     let architecture = Architecture { positions: 4, words: 2, shape, epsilon: 1e-3 };
     let mut values = Network::untrained(architecture.clone(), 5).unwrap().values().to_vec();
     for layer in architecture.layout().layers {
@@ -51,13 +55,14 @@ fn the_probe_scores_as_the_fast_path_does() {
 
 #[test]
 fn saliency_is_the_gradient() {
-    let probe = small();
-    let slope = |bit: usize| {
-        let moved =
-            |by: f32| logit(&probe, &std::array::from_fn::<_, BITS, _>(|at| INPUT[at] + by * f32::from(at == bit)));
-        (moved(1e-3) - moved(-1e-3)) / 2e-3
-    };
-    assert_near(&Method::Saliency.attribute(&probe, &INPUT, 1, 0), &Vec::from_iter((0..BITS).map(slope)), 0.02);
+    for probe in [Shortcut::Block, Shortcut::Stem].map(with_shortcut) {
+        let slope = |bit: usize| {
+            let moved =
+                |by: f32| logit(&probe, &std::array::from_fn::<_, BITS, _>(|at| INPUT[at] + by * f32::from(at == bit)));
+            (moved(1e-3) - moved(-1e-3)) / 2e-3
+        };
+        assert_near(&Method::Saliency.attribute(&probe, &INPUT, 1, 0), &Vec::from_iter((0..BITS).map(slope)), 0.02);
+    }
 }
 
 #[test]

@@ -2,18 +2,17 @@
 
 mod built_in;
 pub(crate) mod container;
-#[cfg(feature = "import")]
-mod keras;
+mod import;
 mod link;
 mod listing;
+mod onnx;
 mod origin;
 mod packed;
 mod stored;
 
 pub use built_in::BuiltIn;
 pub use container::{FileError, sha256};
-#[cfg(feature = "import")]
-pub use keras::ImportError;
+pub use import::ImportError;
 pub use link::{Address, Control, Exercise, Link, LinkError, MAX_PAIRS, Source, State, View};
 pub use listing::Listing;
 pub use origin::{Origin, Parent, Record};

@@ -5,7 +5,7 @@ use super::table::{PART, Reader};
 use super::{Design, Mask, MaskedTable, Modt, ModtError, Watch};
 use crate::distinguisher::score;
 use crate::lines::pieces;
-use crate::pairs::{Purpose, Samples, Stream, scramble};
+use crate::pairs::{Purpose, Samples, Stream, fraction, scramble};
 use crate::trees::{Forest, Grower, Growth};
 use rayon::prelude::*;
 
@@ -95,8 +95,7 @@ impl<'a> Workshop<'a> {
                 let mut logits = forest.logits(&reader.levels(tables, &words, part.len()));
                 logits.resize(part.len(), 0.0);
                 for (index, (logit, label)) in logits.into_iter().zip(labels).enumerate() {
-                    let chance = (score(logit) - label as f32).abs() * (1 << 24) as f32;
-                    if ((scramble(first, index as u64) >> 40) as f32) < chance {
+                    if fraction(scramble(first, index as u64)) < (score(logit) - label as f32).abs() {
                         kept.push(words.chunks(part.len()).map(|column| column[index]), label);
                     }
                 }

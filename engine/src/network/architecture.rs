@@ -49,6 +49,17 @@ pub enum Padding {
     Circular,
 }
 
+/// What a residual block adds to its result.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Shortcut {
+    /// Its own input.
+    #[default]
+    Block,
+    /// The first layer's result, as in the code of Benamira, Gerault, Peyrin and Tan.
+    Stem,
+}
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Activation {
@@ -90,6 +101,8 @@ pub struct Shape {
     pub kernel: usize,
     pub dilation: usize,
     pub padding: Padding,
+    #[serde(skip_serializing_if = "is_default")]
+    pub shortcut: Shortcut,
     /// Widths of the dense layers.
     pub head: Vec<usize>,
     /// Of the first layer.
@@ -118,9 +131,9 @@ impl Default for Shape {
 impl Shape {
     /// As it was published.
     pub fn of(family: Family) -> Self {
-        let (padding, stem) = (Padding::Zero, Activation::Relu);
+        let (padding, shortcut, stem) = (Padding::Zero, Shortcut::Block, Activation::Relu);
         let head = if family == Family::Gohr { vec![64, 64] } else { vec![256, 256, 64] };
-        Self { family, depth: 1, filters: 32, kernel: 3, dilation: 1, padding, head, stem, pairs: 1 }
+        Self { family, depth: 1, filters: 32, kernel: 3, dilation: 1, padding, shortcut, head, stem, pairs: 1 }
     }
 }
 
@@ -213,7 +226,7 @@ impl Architecture {
 
     /// With every number of channels rounded up to a multiple of `unit`.
     pub(super) fn layout_in(&self, unit: usize) -> Layout {
-        let Shape { family, depth, filters, kernel, dilation, padding, ref head, stem, pairs } = self.shape;
+        let Shape { family, depth, filters, kernel, dilation, padding, shortcut, ref head, stem, pairs } = self.shape;
         let (mut layout, wide) = (Layout::default(), |channels: usize| channels.next_multiple_of(unit));
         if family == Family::Gohr {
             let (grid, taps) = (pairs * self.positions, if pairs > 1 { kernel * kernel } else { kernel });
@@ -222,7 +235,8 @@ impl Architecture {
             layout.push(Layer { inputs: wide(self.words), activation: stem, ..each });
             for block in 0..depth {
                 layout.push(Layer { taps, lead: kernel / 2, ..each });
-                layout.push(Layer { taps, lead: kernel / 2, skip: Some(2 * block), ..each });
+                let skip = Some(if shortcut == Shortcut::Block { 2 * block } else { 0 });
+                layout.push(Layer { taps, lead: kernel / 2, skip, ..each });
             }
         } else {
             let (mut size, mut inputs, mut outputs) = (self.words * self.positions, wide(1), wide(filters));
@@ -249,7 +263,7 @@ impl std::fmt::Display for Architecture {
         let Self {
             positions,
             words,
-            shape: Shape { family, depth, filters, kernel, dilation, padding, head, stem, pairs },
+            shape: Shape { family, depth, filters, kernel, dilation, padding, shortcut, head, stem, pairs },
             ..
         } = self;
         let head = head.iter().map(usize::to_string).collect::<Vec<_>>().join(",");
@@ -266,6 +280,9 @@ impl std::fmt::Display for Architecture {
         }
         if *padding == Padding::Circular {
             f.write_str(", circular padding")?;
+        }
+        if *shortcut == Shortcut::Stem {
+            f.write_str(", shortcuts from the stem")?;
         }
         if *stem == Activation::Heaviside {
             f.write_str(", Heaviside stem")?;

@@ -145,7 +145,9 @@ mod tests {
     use crate::network::cpu::Cpu;
 
     /// Widths that fill no line or tile, a kernel that reaches past both ends, no blocks, and passes of several groups.
-    const ODD_CASES: [(&str, &str); 13] = [
+    const ODD_CASES: [(&str, &str); 15] = [
+        ("shortcuts from the stem", "batch = 25\nshape = { shortcut = 'stem', filters = 9, depth = 3, head = [9] }"),
+        ("the same, unchained", "batch = 25\nshape = { shortcut = 'stem', filters = 9, kernel = 5, depth = 3 }"),
         ("words of 48 bits", "batch = 21\nsetting = { cipher = 'speck96/96', inputs = 'raw' }\nshape.filters = 8"),
         ("48 words", "batch = 13\nsetting = { cipher = 'chacha', rounds = 2 }\nshape = { filters = 8, head = [8] }"),
         (

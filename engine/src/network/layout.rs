@@ -73,6 +73,11 @@ impl Layer {
         if self.has_norm_last() { -1.0 } else { 0.0 }
     }
 
+    /// Whether, as the layer with this index, it adds the stem's result across other blocks.
+    pub fn skips_far(&self, index: usize) -> bool {
+        self.skip.is_some_and(|skip| skip + 2 < index)
+    }
+
     pub fn is_grid(&self) -> bool {
         self.width < self.positions
     }
@@ -202,6 +207,10 @@ impl Layout {
     /// Whether a later layer adds this one's result to its own.
     pub fn is_skipped_from(&self, index: usize) -> bool {
         self.layers.iter().any(|layer| layer.skip == Some(index))
+    }
+
+    pub fn skips_far(&self) -> bool {
+        self.layers.iter().enumerate().any(|(index, layer)| layer.skips_far(index))
     }
 
     /// For one pair, at inference, as a plain convolution would need them.

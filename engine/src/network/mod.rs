@@ -14,7 +14,7 @@ pub mod rules;
 pub mod team;
 mod weights;
 
-pub use architecture::{Activation, Architecture, ArchitectureError, Family, Padding, Shape};
+pub use architecture::{Activation, Architecture, ArchitectureError, Family, Padding, Shape, Shortcut};
 pub use layout::{Form, Layer, Layout, Role, Tensor};
 pub use learner::{Learner, Lesson, Loss, State, Step, Update};
 pub use weights::Network;

@@ -1,8 +1,8 @@
 //! Ciphertext pairs, the setting that they come from, and seeded streams of them.
 
 mod data;
+pub mod files;
 mod inputs;
-mod reader;
 mod real;
 mod setting;
 mod stream;
@@ -12,12 +12,11 @@ mod threefry;
 
 pub use data::{Data, DataError};
 pub use inputs::InputWords;
-pub use reader::{Line, PairReader, ReadError};
 pub use real::RealPairs;
 pub use setting::{RandomClass, Setting, SettingError, SettingRequest};
 pub(crate) use stream::pair_program;
 pub use stream::{Purpose, Stream};
-pub use threefry::{random_words, scramble, uniform};
+pub use threefry::{fraction, random_words, scramble, uniform};
 
 use serde::{Deserialize, Serialize};
 
@@ -35,6 +34,15 @@ impl Pairs {
         let mut words = Vec::with_capacity(rows.len());
         (0..width).for_each(|word| words.extend(rows.chunks_exact(width).map(|row| row[word])));
         Self { len: rows.len() / width, words }
+    }
+
+    /// One pair after another.
+    pub fn to_rows(&self) -> Vec<u32> {
+        let (mut rows, width) = (vec![0; self.words.len()], self.columns().count());
+        for (word, column) in self.columns().enumerate() {
+            rows.chunks_exact_mut(width).zip(column).for_each(|(row, &value)| row[word] = value);
+        }
+        rows
     }
 
     /// One list after another.

@@ -65,6 +65,8 @@ pub enum SettingError {
     Truncated,
     #[error("this needs both blocks of a pair under one key, and the setting has related keys")]
     RelatedKeys,
+    #[error("the model reads {} words of {} bits, but {cipher} has {} of {}", reads[0], reads[1], given[0], given[1])]
+    OtherBlocks { reads: [usize; 2], cipher: String, given: [usize; 2] },
     #[error("pairs per key is {0}, but must be from 1 to {most}", most = Setting::MAX_PAIRS_PER_KEY)]
     PairsPerKey(usize),
     #[error("there are no inputs called {}; give one of {known}, or a list of expressions", quoted(name))]
@@ -126,6 +128,16 @@ impl Setting {
             pairs_per_key,
             inputs,
         })))
+    }
+
+    /// Whether a model for this setting can read the other's pairs.
+    pub fn check_same_blocks(&self, other: &Self) -> Result<(), SettingError> {
+        let [reads, given] = [self, other].map(Self::notation).map(|it| [it.block_words / it.limbs, it.word_bits()]);
+        if reads == given {
+            Ok(())
+        } else {
+            Err(SettingError::OtherBlocks { reads, cipher: other.cipher().to_string(), given })
+        }
     }
 
     /// The request that gives this setting, with nothing left to defaults or presets.

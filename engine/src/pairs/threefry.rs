@@ -97,6 +97,12 @@ pub fn scramble(seed: u64, index: u64) -> u64 {
     z ^ z >> 31
 }
 
+/// From 0 to under 1, by the highest 24 of these bits.
+#[inline(always)]
+pub fn fraction(random: u64) -> f32 {
+    (random >> 40) as f32 / (1 << 24) as f32
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

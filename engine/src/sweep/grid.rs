@@ -27,12 +27,23 @@ struct Grid {
     #[serde(alias = "seed")]
     seeds: Option<Value>,
     screen: Option<String>,
+    #[serde(deserialize_with = "recipe")]
     recipe: Option<Recipe>,
     /// Each takes what it leaves out from this one.
     grid: Vec<Grid>,
 }
 
 type Read<T> = Result<T, String>;
+
+/// A built-in one's name, or a table of keys.
+fn recipe<'a, D: serde::Deserializer<'a>>(from: D) -> Result<Option<Recipe>, D::Error> {
+    let recipe = match Value::deserialize(from)? {
+        Value::String(name) => Recipe::built_in(&name)
+            .ok_or(format!("there is no built-in recipe {}; give a file's keys under [recipe]", quoted(&name))),
+        keys => keys.try_into().map_err(|error| error.to_string()),
+    };
+    recipe.map(Some).map_err(serde::de::Error::custom)
+}
 
 /// All jobs, each checked and each once. `cipher` finds one by its name or path.
 pub fn read(text: &str, cipher: &dyn Fn(&str) -> Read<Cipher>) -> Result<Vec<Job>, SweepError> {

@@ -32,7 +32,13 @@ fn a_grid_has_every_point_once_and_further_grids_take_what_they_leave_out() {
 fn a_jobs_name_follows_what_it_computes_and_not_how_that_is_written() {
     let plain = names("ciphers = ['speck32/64']\nrounds = [5]");
     assert_eq!(names("cipher = 'SPECK32'\nrounds = '4..5'\ndifference = '(0x40, 0)'\nseed = 0")[1..], plain);
-    for change in ["seeds = 1", "recipe.samples = 1e5", "recipe.setting.inputs = 'raw'", "key_differences = '1'"] {
+    for change in [
+        "seeds = 1",
+        "recipe.samples = 1e5",
+        "recipe = 'gohr'",
+        "recipe.setting.inputs = 'raw'",
+        "key_differences = '1'",
+    ] {
         assert_ne!(names(&format!("ciphers = ['speck32/64']\nrounds = [5]\n{change}")), plain, "{change}");
     }
 }
@@ -53,6 +59,7 @@ fn mistakes_are_named_before_anything_runs() {
         ("rounds = 5\nrecipe.setting.key_difference = '1'", "the grid gives"),
         ("rounds = 5\nparameters.alpha = 7\n[[grid]]\nciphers = 'speck32,alpha=8'", "set both"),
         ("rounds = 5\nrecipe.batch = 1", "batch is 1"),
+        ("rounds = 5\nrecipe = 'mine.toml'", "no built-in recipe \"mine.toml\""),
         ("screen = '5'", "no time"),
     ] {
         let message = jobs(&format!("ciphers = 'speck32'\n{text}")).unwrap_err().to_string();

@@ -2,7 +2,7 @@
 
 use super::histogram::{Cut, Histogram, Row, Rows, pack, unpack};
 use super::{BLOCK, Forest, MAX_LEAVES, Split, Tree, add_values};
-use crate::pairs::scramble;
+use crate::pairs::{fraction, scramble};
 use fearless_simd::{Level, dispatch};
 use rayon::prelude::*;
 use std::ops::Range;
@@ -133,7 +133,7 @@ impl<'a> Grower<'a> {
                 let weight = self.unit / chance;
                 let sums = pack((slope * weight) as i32, (score * (1.0 - score) * weight) as u32);
                 rows[drawn] = Row { index, sums };
-                drawn += usize::from(((scramble(self.seed, index.into()) >> 40) as f32) < chance * (1 << 24) as f32);
+                drawn += usize::from(fraction(scramble(self.seed, index.into())) < chance);
             }
             rows.truncate(drawn);
             rows

@@ -8,14 +8,14 @@ use engine::pairs::{Purpose, Setting, SettingRequest, Stream};
 use serde_json::json;
 use std::path::PathBuf;
 
-/// Turn Keras weights of Gohr's network into a model file, and measure it
+/// Turn a Keras or PyTorch file into a model file, and measure it
 ///
-/// Such a file does not record its setting, so give it: --rounds always, and --cipher and --diff unless they are
-/// speck32/64 and 0x0040/0000.
+/// It reads Gohr's network and DBitNet from Keras 2 and 3, and the PyTorch checkpoints of Benamira et al. Such a file
+/// does not record its setting, so give it: --rounds always, and --cipher and --diff unless they are speck32/64 and 0x0040/0000.
 #[derive(clap::Args)]
 #[command(mut_arg("rounds", |rounds| rounds.required(true)))]
 pub struct Import {
-    /// An .h5 file that Keras 2 saved
+    /// An .h5, .keras or .pth file
     file: PathBuf,
     /// The model file to write
     #[arg(short, long, value_name = "MODEL")]
@@ -45,19 +45,22 @@ impl Import {
     pub fn run(self) -> Result<()> {
         let setting = Setting::new(&SettingRequest { inputs: Some(self.inputs), ..self.pairs.request()? })?;
         let output = Output::new(&self.output, self.force)?;
-        let mut model = Model::from_keras(&files::read(&self.file, Model::MAX_BYTES)?, setting.clone())
+        let mut model = Model::import(&files::read(&self.file, Model::MAX_BYTES)?, setting.clone())
             .with_context(|| format!("cannot import {}", self.file.display()))?;
         note_field("setting", &setting);
         note_field("network", super::info::describe_network(model.network.architecture()));
         let device = self.device.open(model.network.architecture(), None)?;
         let distinguisher = device.distinguisher(&model.network, setting.inputs())?;
-        let result =
-            progress::test(distinguisher.as_ref(), &Stream::new(&setting, self.seed, Purpose::Test), self.samples)?;
+        let stream = Stream::new(&setting, self.seed, Purpose::Test);
+        let result = progress::test(distinguisher.as_ref(), &stream, self.samples)?;
         model.test = Some(result);
         output.write(&model.to_bytes())?;
         note_field("saved", self.output.display());
         if !result.significant {
-            note_field("note", "it does no better than chance here; is this the setting that it was trained on?");
+            note_field(
+                "note",
+                "it does no better than chance here; are these the setting and the --inputs that it was trained on?",
+            );
         }
         let context =
             json!({ "model": self.output.to_string_lossy(), "setting": setting, "device": device.to_string() });

@@ -4,10 +4,12 @@ mod attack;
 mod bench;
 mod cipher;
 mod classify;
+mod completions;
 mod devices;
 mod encrypt;
 mod eval;
 mod explain;
+mod export;
 mod export_site;
 mod import;
 mod info;
@@ -43,11 +45,13 @@ pub enum Command {
     Sample(sample::Sample),
     Info(info::Info),
     Import(import::Import),
+    Export(export::Export),
     Share(share::Share),
     Serve(serve::Serve),
     ExportSite(export_site::ExportSite),
     Devices(devices::Devices),
     Bench(bench::Bench),
+    Completions(completions::Completions),
 }
 
 impl Command {
@@ -72,11 +76,13 @@ impl Command {
             Self::Sample(command) => command.run(),
             Self::Info(command) => command.run(),
             Self::Import(command) => command.run(),
+            Self::Export(command) => command.run(),
             Self::Share(command) => command.run(),
             Self::Serve(command) => command.run(),
             Self::ExportSite(command) => command.run(),
             Self::Devices(command) => command.run(),
             Self::Bench(command) => command.run(),
+            Self::Completions(command) => command.run(),
         }
     }
 }

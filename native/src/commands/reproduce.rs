@@ -54,7 +54,7 @@ impl Reproduce {
         let mut publisher = self.reports.publisher()?;
 
         let (terminal, setting) = (Terminal::new(), self.pairs.request()?);
-        let opener = Opener { device: &self.device, memory: &self.memory, average_keys: None };
+        let opener = Opener { device: &self.device, memory: &self.memory, average_keys: None, prefers_cpu: false };
         let subject =
             self.model.as_ref().map(|model| opener.open(model, setting.clone())).transpose()?.map(|it| it.subject);
         let lab = Lab::new(&terminal, Device::open(self.device.device)?, self.memory.bytes());

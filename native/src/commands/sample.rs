@@ -1,15 +1,15 @@
 use crate::flags::{PairFlags, count};
-use crate::rows::{Column, Format};
-use crate::terminal::{note_field, print_lines};
+use crate::pair_output::OutputFlags;
+use crate::terminal::note_field;
 use anyhow::Result;
-use engine::pairs::{Purpose, Setting, SettingRequest, Stream};
-use rayon::prelude::*;
+use engine::pairs::files::Part;
+use engine::pairs::{Purpose, Samples, Setting, SettingRequest, Stream};
+use std::path::PathBuf;
 
-/// Samples that one thread draws and writes at a time, and how many such parts are held at once.
-const PART: u64 = 4096;
-const PARTS: u64 = 32;
+/// Words that are held at once.
+const PART_WORDS: usize = 1 << 18;
 
-/// Print labelled pairs as CSV: 1 is real, 0 is random
+/// Write labelled pairs, as text or as arrays: 1 is real, 0 is random
 ///
 /// With no options they are of 5 rounds of speck32/64, with the difference 0x0040/0000. They are the same pairs that
 /// `train` and `eval` draw from that seed, on any device.
@@ -24,9 +24,11 @@ pub struct Sample {
     /// Which of the seed's streams
     #[arg(long, value_enum, default_value = "test")]
     stream: StreamFlag,
-    /// Print a JSON object for each pair
-    #[arg(long)]
-    json: bool,
+    #[command(flatten)]
+    output: OutputFlags,
+    /// The npy file for the labels, where the pairs go to one
+    #[arg(long, value_name = "FILE", help_heading = "Output")]
+    labels: Option<PathBuf>,
     #[command(flatten)]
     pairs: PairFlags,
     /// So many samples in a row share one key and one label
@@ -51,27 +53,15 @@ impl Sample {
             StreamFlag::Validation => Purpose::Validation,
             StreamFlag::Test => Purpose::Test,
         };
+        let mut output = self.output.open(setting.notation(), false, self.labels.as_deref())?;
         note_field("setting", &setting);
-        let stream = Stream::new(&setting, self.seed, purpose).grouped();
-        let format = Format { columns: [Column::Text("pair"), Column::Number("label")], json: self.json };
-        format.print_header()?;
-        for start in (0..self.samples).step_by((PART * PARTS) as usize) {
-            let firsts: Vec<u64> = (start..self.samples.min(start + PART * PARTS)).step_by(PART as usize).collect();
-            let parts =
-                firsts.into_par_iter().map(|first| lines(format, &stream, first, PART.min(self.samples - first)));
-            print_lines(&parts.collect::<Result<Vec<_>>>()?.concat())?;
+        let (stream, size) =
+            (Stream::new(&setting, self.seed, purpose).grouped(), PART_WORDS / setting.notation().block_words);
+        for first in (0..self.samples).step_by(size) {
+            let Samples { labels, pairs } = stream.draw_many(first, (self.samples - first).min(size as u64) as usize);
+            let labels = labels.iter().map(|&label| Some(label == 1)).collect();
+            output.push(&Part { rows: pairs.to_rows(), labels, notes: Vec::new() }, None)?;
         }
-        Ok(())
+        output.finish()
     }
-}
-
-fn lines(format: Format<2>, stream: &Stream, first: u64, count: u64) -> Result<Vec<u8>> {
-    let (samples, notation) = (stream.draw(first, count as usize), stream.setting().notation());
-    let (mut rows, mut pair) = (format.rows(), String::new());
-    for (index, &label) in samples.labels.iter().enumerate() {
-        pair.clear();
-        notation.write_pair(&samples.pairs.row(index), &mut pair);
-        rows.push([pair.as_bytes(), if label == 1 { b"1" } else { b"0" }])?;
-    }
-    rows.into_bytes()
 }

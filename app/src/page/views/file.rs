@@ -20,17 +20,17 @@ pub fn file(lab: Lab) -> AnyView {
         })
     });
     let body = view! {
-        <div class="controls">{file_button("Open a file of pairs", Box::new(move |file| spawn_local(lab.take_file(file))))} {buttons}</div>
+        <div class="controls">{file_button("Open a file of pairs", Box::new(move |file| spawn_local(lab.take_file(file, false))))} {buttons}</div>
         {live(move || if bulk.is_scoring.get() { Some(aside(working(bulk.scoring.progress()))) } else { bulk.scored.get().map(result) })}
     };
     panel("file", "A file of pairs", "Or drop it on the page.", body)
 }
 
 fn result(Scored { name, summary, .. }: Scored) -> AnyView {
-    let Summary { pairs, skipped, called_real, histograms, labelled } = summary;
+    let Summary { pairs, notes, called_real, histograms, labelled } = summary;
     let [pairs, called_real] = [pairs, called_real].map(|count| grouped(count as u64));
     let mut rows = vec![("File", name), ("Pairs", format!("{pairs}, of which {called_real} are called real"))];
-    rows.extend((skipped > 0).then(|| ("Skipped", format!("{skipped} lines of comments or titles"))));
+    rows.extend((!notes.is_empty()).then(|| ("Notes", notes.join("\n"))));
     rows.extend(labelled.as_ref().map(|labelled| ("Accuracy", accuracy(&labelled.result))));
 
     let counts = Axis::around("pairs", histograms.iter().flatten().map(|&count| count as f64).chain([0.0, 5.0]));

@@ -6,6 +6,7 @@ mod batch;
 mod bits;
 mod design;
 mod file;
+mod import;
 mod masks;
 mod model;
 mod models;
@@ -39,6 +40,7 @@ pub fn page(lab: Lab) -> impl IntoView {
         <main>
             {lab.notice.view()}
             {model::question(lab.models)}
+            {import::import(lab)}
             {share_panel}
             {move || match lab.place.view.get() {
                 View::Classify => classify(lab),

@@ -14,7 +14,8 @@ pub fn model(lab: Lab) -> AnyView {
     let Lab { models, devices, bulk, .. } = lab;
     let device =
         move |lab| device_menu(lab, move || devices.wanted.get(), move |choice| spawn_local(devices.choose(choice)));
-    let open = move |lab: Lab| file_button("Open a model file", Box::new(move |file| lab.open_file(&file)));
+    let open =
+        move |lab: Lab| file_button("Open a model file", Box::new(move |file| spawn_local(lab.take_file(file, true))));
     let body = view! {
         <div class="controls">{unless_hidden(lab, Control::Model, chooser)} {unless_hidden(lab, Control::Device, device)}</div>
         {live(move || Some(facts(describe(models.card()?, bulk.measurement.get()))))}

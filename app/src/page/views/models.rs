@@ -13,7 +13,7 @@ pub fn models(lab: Lab) -> AnyView {
             let kept = lab.models.kept.get();
             Some(if kept.is_empty() { aside("None yet. Train one here, or open a file from ndlab train.") } else { table(lab, kept, true) })
         })}
-        <div class="controls">{file_button("Open a model file", Box::new(move |file| lab.open_file(&file)))}</div>
+        <div class="controls">{file_button("Open a model file", Box::new(move |file| spawn_local(lab.take_file(file, true))))}</div>
     };
     view! {
         <div class="column">

@@ -71,18 +71,6 @@ struct Number<'a> {
     tied: [bool; 2],
 }
 
-/// The value of each hex digit. Any other byte has a higher bit set.
-const DIGIT_VALUES: [u8; 256] = {
-    let (mut values, mut byte) = ([0xff; 256], 0);
-    while byte < 128 {
-        if let Some(value) = (byte as u8 as char).to_digit(16) {
-            values[byte] = value as u8;
-        }
-        byte += 1;
-    }
-    values
-};
-
 impl Notation {
     /// From the bits in a word, a block and a key.
     pub fn new(word: usize, block: usize, key: usize) -> Self {
@@ -107,6 +95,25 @@ impl Notation {
         Self { block_words: self.key_words, ..*self }
     }
 
+    /// Of up to 64 bits, from its limbs.
+    #[inline(always)]
+    pub fn join(&self, limbs: &[u32]) -> u64 {
+        limbs.iter().fold(0, |number, &limb| number << self.bits | u64::from(limb))
+    }
+
+    /// Fills the limbs, and gives what did not fit.
+    #[inline(always)]
+    pub fn split(&self, mut number: u64, limbs: &mut [u32]) -> u64 {
+        for limb in limbs.iter_mut().rev() {
+            (*limb, number) = (number as u32 & word_mask(self.bits), number >> self.bits);
+        }
+        number
+    }
+
+    pub fn words_of(self, limbs: &[u32]) -> impl Iterator<Item = u64> {
+        limbs.chunks(self.limbs).map(move |word| self.join(word))
+    }
+
     /// Hex digits in a word.
     pub fn digits(&self) -> usize {
         self.word_bits().div_ceil(4)
@@ -114,9 +121,9 @@ impl Notation {
 
     /// `c65d/2696`, for a block or a key.
     pub fn show(&self, words: &[u32]) -> String {
-        let mut text = String::new();
+        let mut text = Vec::new();
         self.write(words, &mut text);
-        text
+        text.into_iter().map(char::from).collect()
     }
 
     /// `0x0040/0000`
@@ -126,27 +133,25 @@ impl Notation {
 
     /// `c65d/2696 a6a3/7b2a`
     pub fn show_pair(&self, words: &[u32]) -> String {
-        let mut text = String::new();
-        self.write_pair(words, &mut text);
-        text
+        format!("{} {}", self.show(&words[..self.block_words]), self.show(&words[self.block_words..]))
     }
 
     /// Appends what [`Self::show_pair`] gives.
-    pub fn write_pair(&self, words: &[u32], text: &mut String) {
+    #[inline]
+    pub fn write_pair(&self, words: &[u32], text: &mut Vec<u8>) {
         self.write(&words[..self.block_words], text);
-        text.push(' ');
+        text.push(b' ');
         self.write(&words[self.block_words..], text);
     }
 
-    /// Appends what [`Self::show`] gives.
-    pub fn write(&self, words: &[u32], text: &mut String) {
-        for (index, limbs) in words.chunks(self.limbs).enumerate() {
-            let word = limbs.iter().fold(0, |word, &limb| word << self.bits | u64::from(limb));
-            if index > 0 {
-                text.push('/');
+    #[inline]
+    fn write(&self, mut words: &[u32], text: &mut Vec<u8>) {
+        while let Some(limbs) = words.split_off(..self.limbs) {
+            let word = self.join(limbs);
+            text.extend((0..self.digits()).rev().map(|place| b"0123456789abcdef"[(word >> (4 * place)) as usize & 15]));
+            if !words.is_empty() {
+                text.push(b'/');
             }
-            let digit = |place: usize| char::from(b"0123456789abcdef"[(word >> (4 * place)) as usize & 15]);
-            text.extend((0..self.digits()).rev().map(digit));
         }
     }
 
@@ -165,23 +170,7 @@ impl Notation {
 
     /// The first block's words, and then the second's.
     pub fn read_pair(&self, text: &str) -> Result<Vec<u32>, NotationError> {
-        self.read_padded_pair(text).map_or_else(|| described("pair", text, self.read(text, self.block_words, 2)), Ok)
-    }
-
-    /// The fast path for large files: words in full, with one mark between each two, or only between the blocks.
-    fn read_padded_pair(&self, text: &str) -> Option<Vec<u32>> {
-        let (count, mut rest) = (2 * self.block_words / self.limbs, text.as_bytes());
-        let marks = rest.len().checked_sub(count * self.digits()).filter(|_| self.bits.is_multiple_of(4))?;
-        let (mut words, mut seen) = (Vec::with_capacity(2 * self.block_words), 0);
-        for index in 0..count {
-            if index == count / 2 || index > 0 && marks > 1 {
-                rest = rest.split_first().filter(|(mark, _)| matches!(mark, b' ' | b'\t' | b',' | b';' | b'/'))?.1;
-            }
-            let digits = rest.split_off(..self.digits())?.iter().map(|&digit| DIGIT_VALUES[usize::from(digit)]);
-            let word = digits.inspect(|value| seen |= value).fold(0, |word, value| word << 4 | u64::from(value));
-            words.extend((0..self.limbs).rev().map(|limb| (word >> (limb * self.bits)) as u32 & word_mask(self.bits)));
-        }
-        (rest.is_empty() && seen < 16).then_some(words)
+        described("pair", text, self.read(text, self.block_words, 2))
     }
 
     /// As a block, or as `bit 22` or `diff_pos = 22`. People write differences in decimal too, so hex must show.

@@ -95,17 +95,6 @@ proptest! {
     #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
 
     #[test]
-    fn the_fast_path_agrees_with_the_general_one(
-        text in "([0-9a-fA-F]{4}[ ,;/\t]){3}[0-9a-f]{4}|[0-9a-f]{8}[ ,;/\t][0-9a-fA-F]{8}",
-        slip in "[ -~]{0,2}",
-        at in 0..17_usize,
-    ) {
-        prop_assert_eq!(SPECK.read_padded_pair(&text), Some(SPECK.read(&text, 2, 2)?));
-        let text = [&text[..at], &slip, &text[at + 1..]].concat();
-        prop_assert_eq!(SPECK.read_pair(&text).ok(), SPECK.read(&text, 2, 2).ok());
-    }
-
-    #[test]
     fn the_canonical_form_reads_back(bits in 1..=32_usize, block_words in 1..5_usize, words: [u32; 8]) {
         let notation = Notation { bits, block_words, key_words: 1, limbs: 1 };
         let pair: Vec<u32> = words[..2 * block_words].iter().map(|word| word >> (32 - bits)).collect();

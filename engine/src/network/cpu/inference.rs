@@ -108,7 +108,7 @@ impl Inference {
         let (plain, blocks) = self.tower.split_at(if chained.is_some() { 1 } else { self.tower.len() });
         let path = run_layers(simd, plain, samples, results, scratch);
         if let Some(shape) = chained {
-            shape.chain(simd, blocks.iter().map(|layer| (&layer.convolution, &layer.bias[..])), path, scratch);
+            shape.chain(simd, blocks, path, scratch);
         }
         path
     }
@@ -124,9 +124,14 @@ fn run_layers<'a, S: Simd>(
     scratch: &mut Scratch,
 ) -> &'a mut [Line] {
     let (mut input, mut output) = (odd, even);
-    let mut len = 0;
-    for layer @ Folded { convolution, bias, .. } in layers {
+    let (mut len, mut stem) = (0, Vec::new());
+    for (index, layer @ Folded { convolution, bias, .. }) in layers.iter().enumerate() {
         len = samples * convolution.output_len;
+        if convolution.layer.skips_far(index) {
+            output[..len].copy_from_slice(&stem);
+        } else if layers.get(index + 2).is_some_and(|next| next.convolution.layer.skips_far(index + 2)) {
+            stem = output[..len].into();
+        }
         convolution.forward(
             simd,
             &input[..samples * convolution.input_len],

@@ -2,7 +2,7 @@
 
 use super::convolution::Scratch;
 use super::folded::Folded;
-use crate::lines::{LANES, Line, dot, floats, floats_mut, lines_for, padded, zeros};
+use crate::lines::{LANES, Line, add_scaled, dot, floats, floats_mut, lines_for, padded, zeros};
 use crate::network::{Layer, Network};
 use fearless_simd::{Level, dispatch, prelude::*};
 
@@ -110,7 +110,8 @@ impl Probe {
                 gradient.iter_mut().zip(scales.iter().cycle()).for_each(|(line, by)| line.store(line.load(simd) * by.load(simd)));
             }
             if convolution.layer.skip.is_some() || convolution.layer.adds_input() {
-                passed_on = gradient.clone();
+                passed_on.resize(gradient.len(), Line::ZERO);
+                add_scaled(floats_mut(&mut passed_on), floats(&gradient), 1.0);
             }
             let others = reference.map_or(sums, |reference| floats(&reference.sums[index]));
             for (gradient, sums) in floats_mut(&mut gradient).chunks_mut(others.len()).zip(sums.chunks(others.len())) {

@@ -5,7 +5,7 @@ use super::convolution::Scratch;
 use super::stage::Stage;
 use super::words::Words;
 use crate::evaluation::Tally;
-use crate::lines::{Line, dot, lines_for, pieces, relu, room, span, zeros};
+use crate::lines::{Line, add_scaled, dot, floats, floats_mut, lines_for, pieces, relu, room, span, zeros};
 use crate::network::{Lesson, Loss, Step, rules};
 use fearless_simd::prelude::*;
 use std::cell::RefCell;
@@ -83,6 +83,8 @@ pub struct Shard {
     activations: Activations,
     /// The gradient at layer `l`'s result is in `l % 2`, so a residual add passes it on by leaving it there.
     gradients: [Vec<Line>; 2],
+    /// What has reached the stem's result across other blocks.
+    carried: Vec<Line>,
     /// The two sums for each channel that the last pass took.
     pub sums: [Vec<Line>; 2],
     /// For each layer's transformed kernel, and last for the output's.
@@ -110,6 +112,7 @@ impl Shard {
                     .collect(),
             },
             gradients: std::array::from_fn(|_| zeros(widest(&activation))),
+            carried: Vec::new(),
             sums: std::array::from_fn(|_| zeros(widest(&|stage| stage.convolution.lines))),
             kernel_gradients: kernels.chain(stages.last().map(|top| top.convolution.lines)).map(zeros).collect(),
             layer_bias_gradient: Vec::new(),
@@ -192,6 +195,13 @@ impl Shard {
         let (gradient, gradient_below) = if index.is_multiple_of(2) { (even, odd) } else { (odd, even) };
         let (layer, z) = (&convolution.layer, std::mem::take(&mut self.activations.z[index]));
         self.layer_bias_gradient = zeros(lines_for(layer.bias().len()));
+        if layer.skips_far(index) {
+            self.carried.resize(z.len(), Line::ZERO);
+            add_scaled(floats_mut(&mut self.carried), floats(gradient), 1.0);
+        } else if index == 1 {
+            add_scaled(floats_mut(gradient_below), floats(&self.carried), 1.0);
+            self.carried.clear();
+        }
         for few in pieces(self.samples.len(), BACKWARD_ROWS.div_ceil(convolution.rows())) {
             let (outputs, inputs) = (span(&few, convolution.output_len), span(&few, convolution.input_len));
             let below = self.activations.stored_input(stages, index, false).chain([&gradient_below[..]]);

@@ -29,6 +29,8 @@ enum Residual {
     Start,
     Leave,
     Add,
+    /// And leave it as it was.
+    AddStem,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -61,6 +63,7 @@ impl Inference {
             let next = layers.get(if index <= 2 * blocks { 1 } else { index + 1 });
             let result = next.map_or(output, |next| output.padded_for(next));
             let residual = match layer.form {
+                _ if layer.skip.is_some() && layout.skips_far() => Residual::AddStem,
                 _ if layer.adds_input() || layer.skip.is_some() => Residual::Add,
                 Form::NormFirst if index > 0 => Residual::Leave,
                 _ => Residual::Start,
@@ -137,7 +140,7 @@ fn apply<E: Float, N: Size>(
         let (row, held) = own_row(trip, output);
         if held {
             let mut result = relu::<N>(tile::get::<E, N>(&bench.outputs, row, output) + bias);
-            if comptime![residual == Residual::Add] {
+            if comptime![matches!(residual, Residual::Add | Residual::AddStem)] {
                 result += Vector::<f32, N>::cast_from(bench.residual[trip]);
             }
             if comptime![stage.norm.is_some()] {
@@ -145,7 +148,7 @@ fn apply<E: Float, N: Size>(
                 result = fma(result, lookup::<N>(values, at, chip), lookup::<N>(values, at + output.channels, chip));
             }
             let value = narrow::<E, N>(result, chip);
-            if comptime![residual != Residual::Leave] {
+            if comptime![matches!(residual, Residual::Start | Residual::Add)] {
                 bench.residual[trip] = value;
             }
             tile::put::<E, N>(&mut bench.inputs, row, value, stage.result);

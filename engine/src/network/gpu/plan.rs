@@ -183,6 +183,9 @@ pub struct Plan {
 
 impl Plan {
     pub fn new(chip: Chip, layout: &Layout, batch: usize) -> Option<Self> {
+        if layout.skips_far() {
+            return None;
+        }
         let layers = layout.layers.iter().enumerate().map(|(index, layer)| {
             let below = Below::of(layout, index, batch);
             Some((ForwardPlan::new(chip, layer, below, batch)?, BackwardPlan::new(chip, layer, below, batch)?))

@@ -74,6 +74,17 @@ fn dbitnet_agrees_with_burn() {
 }
 
 #[test]
+fn shortcuts_from_the_stem_have_a_kernel_for_inference_alone() {
+    let (gpu, recipe) = (like_webgpu(), "batch = 9\nshape = { shortcut = 'stem', filters = 8, depth = 3, head = [8] }");
+    let (plan, pairs) = (plan(recipe), plan(recipe).stream(Purpose::Test).draw(0, 50).pairs);
+    assert!(gpu.inference(plan.architecture()).is_some() && gpu.training(plan.architecture(), 9).is_none());
+    let [found, expected] = [Device::Gpu(gpu), Device::cpu()].map(|device| {
+        block_on(device.distinguisher(&untrained(&plan), plan.setting().inputs()).unwrap().logits(&pairs)).unwrap()
+    });
+    assert!(found.iter().zip(&expected).all(|(a, b)| (a - b).abs() < 1e-4), "{found:?} against {expected:?}");
+}
+
+#[test]
 fn f32_agrees_with_burn() {
     let no_blocks = format!("{}\nbatch = 45\nshape = {{ filters = 16, depth = 0, head = [256] }}", cipher(32));
     for (name, recipe) in [CASES[3], ("32 positions, no blocks", &no_blocks)] {

@@ -107,9 +107,9 @@ impl Residual {
     fn forward(&self, bits: Tensor<3>, mut normalise: impl FnMut(&Block, Tensor<2>) -> Tensor<2>) -> Tensor<1> {
         let stem = &self.blocks[0].layer;
         let samples = bits.dims()[0] * bits.dims()[1] / stem.sources;
-        let mut results: Vec<Option<Tensor<3>>> = Vec::new();
+        let mut shortcut: Option<Tensor<3>> = None;
         let mut latest = bits * (1.0 - stem.zero_bit()) + stem.zero_bit();
-        for block in &self.blocks {
+        for (index, block) in self.blocks.iter().enumerate() {
             let Layer { positions, sources, inputs, outputs, skip, activation, .. } = block.layer;
             let convolved = block.convolve(latest.clone().reshape([samples, sources, inputs]));
             let result = match block.bias.as_ref().map(|bias| bias.val().unsqueeze()) {
@@ -120,11 +120,12 @@ impl Residual {
                 Some(bias) => normalise(block, relu(convolved + bias)),
             };
             latest = result.reshape([samples, positions, outputs]);
-            if let Some(residual) = skip.and_then(|skip| results[skip].take()) {
+            if let Some(residual) = skip.and(shortcut.clone()) {
                 latest = latest + residual;
             }
-            let is_needed = self.blocks.iter().any(|later| later.layer.skip == Some(results.len()));
-            results.push(is_needed.then(|| latest.clone()));
+            if self.blocks.iter().any(|later| later.layer.skip == Some(index)) {
+                shortcut = Some(latest.clone());
+            }
         }
         latest.flatten::<2>(1, 2).matmul(self.output_kernel.val()).reshape([samples]) + self.output_bias.val()
     }

@@ -1,17 +1,24 @@
 //! `classify --pairs`: a row for each batch.
 
-use super::verdict;
-use crate::rows::{Column::Number, Column::Text, Format};
 use crate::terminal::print_lines;
 use anyhow::{Result, bail};
-use engine::distinguisher::{Distinguisher, Rule};
+use engine::distinguisher::{Distinguisher, Rule, is_real, score};
 use engine::pairs::Pairs;
+
+#[derive(serde::Serialize)]
+struct Row {
+    batch: u64,
+    pairs: usize,
+    score: f32,
+    logit: f32,
+    verdict: &'static str,
+}
 
 pub struct Batches<'a> {
     distinguisher: &'a dyn Distinguisher,
     size: usize,
     rule: Rule,
-    format: Format<5>,
+    json: bool,
     /// The words of pairs that wait for the rest of their batch.
     waiting: Vec<u32>,
     done: u64,
@@ -19,8 +26,7 @@ pub struct Batches<'a> {
 
 impl<'a> Batches<'a> {
     pub fn new(distinguisher: &'a dyn Distinguisher, size: usize, rule: Rule, json: bool) -> Self {
-        let columns = [Number("batch"), Number("pairs"), Number("score"), Number("logit"), Text("verdict")];
-        Self { distinguisher, size, rule, format: Format { columns, json }, waiting: Vec::new(), done: 0 }
+        Self { distinguisher, size, rule, json, waiting: Vec::new(), done: 0 }
     }
 
     /// Each pair is `width` words.
@@ -44,16 +50,23 @@ impl<'a> Batches<'a> {
         }
         let pairs = Pairs::from_rows(self.waiting.drain(..words).as_slice(), width);
         let (logits, each) = (pollster::block_on(self.distinguisher.logits(&pairs))?, self.distinguisher.width());
-        if self.done == 0 {
-            self.format.print_header()?;
-        }
-        let (mut rows, mut numbers) = (self.format.rows(), [Vec::new(), Vec::new()]);
+        let (mut table, mut objects) =
+            (csv::WriterBuilder::new().has_headers(self.done == 0).from_writer(Vec::new()), Vec::new());
         for logits in logits.chunks(self.size / each) {
+            let logit = self.rule.combine(logits);
+            if !logit.is_finite() {
+                bail!("the model gives no finite logit for a batch; its weights are too large");
+            }
             self.done += 1;
-            let (number, pairs) = (self.done.to_string(), (logits.len() * each).to_string());
-            let [score, logit, verdict] = verdict(self.rule.combine(logits), &mut numbers, "a batch")?;
-            rows.push([number.as_bytes(), pairs.as_bytes(), score, logit, verdict])?;
+            let verdict = if is_real(logit) { "real" } else { "random" };
+            let row = Row { batch: self.done, pairs: logits.len() * each, score: score(logit), logit, verdict };
+            if self.json {
+                serde_json::to_writer(&mut objects, &row)?;
+                objects.push(b'\n');
+            } else {
+                table.serialize(row)?;
+            }
         }
-        print_lines(&rows.into_bytes()?)
+        print_lines(&if self.json { objects } else { table.into_inner()? })
     }
 }

@@ -1,6 +1,8 @@
 mod batches;
+mod data;
 
 use crate::flags::{BatchFlags, PairFlags, count};
+use crate::pair_input::PairInput;
 use crate::progress::{self, Meter};
 use crate::scorer::{Opener, Scorer, ScorerFlags};
 use crate::terminal::{describe, field, print, print_result};
@@ -26,6 +28,12 @@ pub struct Eval {
     /// Decides the pairs. No seed gives pairs that a model was trained on
     #[arg(long, value_name = "N", default_value_t = 0)]
     seed: u64,
+    /// Measure it on this file's labelled pairs. Each class counts half
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["against", "samples", "size", "seed"])]
+    data: Option<PathBuf>,
+    /// An npy file with the labels of an array of pairs
+    #[arg(long, value_name = "FILE", requires = "data")]
+    labels: Option<PathBuf>,
     /// Print the result as one JSON object
     #[arg(long)]
     json: bool,
@@ -35,6 +43,14 @@ pub struct Eval {
 
 impl Eval {
     pub fn run(self) -> Result<()> {
+        if let Some(path) = &self.data {
+            return data::evaluate(
+                &self.scorer,
+                &self.pairs,
+                PairInput::open(path, self.labels.as_deref())?,
+                self.json,
+            );
+        }
         let Scorer { subject, own_setting, device } =
             self.scorer.opener().open(&self.scorer.model, self.pairs.request()?)?;
         let (distinguisher, setting) = (&*subject.distinguisher, &subject.setting);

@@ -116,7 +116,9 @@ impl Explaining<'_> {
     fn model(&mut self, name: &Path) -> Result<()> {
         let Explain { device, memory, pairs, pair, show, masks, .. } = self.flags;
         let stored = Found::model(name)?.stored(memory)?;
-        let subject = Opener { device, memory, average_keys: None }.stored(name, &stored, pairs.request()?)?.subject;
+        let subject = Opener { device, memory, average_keys: None, prefers_cpu: false }
+            .stored(name, &stored, pairs.request()?)?
+            .subject;
         if pair.is_empty() {
             subject.setting.cipher().check_known()?;
         }

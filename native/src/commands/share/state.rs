@@ -8,7 +8,7 @@ use engine::paper::Experiment;
 #[derive(clap::Args)]
 #[command(next_help_heading = "What the page opens on")]
 pub struct StateFlags {
-    /// classify, train, paper or models
+    /// classify, train, screen, attack, paper or models
     #[arg(long, default_value = "classify")]
     view: View,
     /// Controls to hide: tabs, share, model, entry, truth, others, reasons, batch, file, device, settings

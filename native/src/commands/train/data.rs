@@ -1,13 +1,13 @@
 //! Pairs from the user's own implementation, in place of the cipher's.
 
-use crate::files;
-use crate::pair_file::PairFile;
+use crate::pair_input::PairInput;
 use crate::terminal::note_field;
 use anyhow::{Result, bail};
 use engine::cipher::{Cipher, Notation};
+use engine::pairs::files::{Labels, Part};
 use engine::pairs::{Data, Purpose};
 use indicatif::HumanCount;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Your own pairs")]
@@ -15,6 +15,9 @@ pub struct DataFlags {
     /// Learn from this file's pairs, and test on a tenth that is held out. Rows without a label are real. May be repeated
     #[arg(long, value_name = "FILE", conflicts_with_all = ["samples", "validation", "test", "climb"])]
     data: Vec<PathBuf>,
+    /// An npy file with the labels of an array of pairs: one for each --data, in their order
+    #[arg(long, value_name = "FILE", requires = "data")]
+    labels: Vec<PathBuf>,
     /// The pairs of the other class [default: those labelled 0, or else uniform bits]. May be repeated
     #[arg(long, value_name = "FILE", requires = "data")]
     random: Vec<PathBuf>,
@@ -41,8 +44,12 @@ impl DataFlags {
             return Ok(None);
         }
         let mut classes = [Vec::new(), Vec::new()];
-        for (paths, is_real) in [(&self.data, true), (&self.random, false)] {
-            paths.iter().try_for_each(|path| read_into(&mut classes, path, notation, is_real))?;
+        if ![0, self.data.len()].contains(&self.labels.len()) {
+            bail!("give --labels once for each --data");
+        }
+        for (index, path) in self.data.iter().chain(&self.random).enumerate() {
+            let input = PairInput::open(path, self.labels.get(index).map(PathBuf::as_path))?;
+            read_into(&mut classes, input, notation, index < self.data.len())?;
         }
         let [random, real] = classes;
         let [reals, randoms] =
@@ -62,9 +69,9 @@ impl DataFlags {
 }
 
 /// Adds to the random pairs and the real ones. `is_real` says what a file without labels holds.
-fn read_into(classes: &mut [Vec<u32>; 2], path: &Path, notation: Notation, is_real: bool) -> Result<()> {
-    let (name, mut is_labelled) = (path.display().to_string(), None);
-    PairFile::new(notation, name.clone(), false).with_labels().read_all(files::open(path)?, |rows, labels| {
+fn read_into(classes: &mut [Vec<u32>; 2], input: PairInput, notation: Notation, is_real: bool) -> Result<()> {
+    let (name, mut is_labelled) = (input.name.clone(), None);
+    input.in_helpings(notation, Labels::Trusted, 1, |Part { rows, labels, .. }| {
         for (pair, label) in rows.chunks(2 * notation.block_words).zip(labels) {
             if *is_labelled.get_or_insert(label.is_some()) != label.is_some() {
                 bail!("{name} has rows with a label and rows without, such as {}", notation.show_pair(pair));
@@ -78,9 +85,5 @@ fn read_into(classes: &mut [Vec<u32>; 2], path: &Path, notation: Notation, is_re
             bail!("the files have over {} pairs, which is the limit", Data::MAX_WORDS / (2 * notation.block_words));
         }
         Ok(())
-    })?;
-    if is_labelled.is_none() {
-        bail!("{name} has no pairs");
-    }
-    Ok(())
+    })
 }

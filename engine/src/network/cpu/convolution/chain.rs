@@ -3,6 +3,7 @@
 
 use super::{Convolution, Scratch};
 use crate::lines::{Line, relu};
+use crate::network::cpu::folded::Folded;
 use crate::network::cpu::winograd::{self, OUTPUTS, POINTS, TAPS};
 use crate::network::{Layer, Padding};
 use fearless_simd::{f32x16, prelude::*};
@@ -14,23 +15,19 @@ impl Convolution {
         taps == TAPS && dilation == 1 && padding == Padding::Zero && positions.is_multiple_of(OUTPUTS)
     }
 
-    /// Takes some samples through layers of this shape, each with its bias. `path` is their input, and gets their result.
+    /// Takes some samples through layers of this shape. `path` is their input, and gets their result.
     #[inline(always)]
-    pub fn chain<'a, S: Simd>(
-        &self,
-        simd: S,
-        layers: impl Iterator<Item = (&'a Self, &'a [Line])>,
-        path: &mut [Line],
-        scratch: &mut Scratch,
-    ) {
+    pub fn chain<S: Simd>(&self, simd: S, layers: &[Folded], path: &mut [Line], scratch: &mut Scratch) {
         let len = self.spread(simd, path, &mut scratch.inputs).len();
         let inputs = &mut scratch.inputs[..len];
-        for (layer, bias) in layers {
-            let outputs = layer.products(simd, inputs, &mut scratch.outputs, &mut scratch.prefetch);
-            if layer.layer.skip.is_some() {
-                self.relay::<S, true>(simd, outputs, bias, path, inputs);
-            } else {
-                self.relay::<S, false>(simd, outputs, bias, path, inputs);
+        for (index, Folded { convolution, bias, .. }) in layers.iter().enumerate() {
+            let outputs = convolution.products(simd, inputs, &mut scratch.outputs, &mut scratch.prefetch);
+            match convolution.layer.skip {
+                None => self.relay::<S, false>(simd, outputs, bias, (path, false), inputs),
+                skip => {
+                    let is_needed_again = layers.get(index + 2).is_some_and(|next| next.convolution.layer.skip == skip);
+                    self.relay::<S, true>(simd, outputs, bias, (path, !is_needed_again), inputs);
+                }
             }
         }
     }
@@ -42,7 +39,7 @@ impl Convolution {
         simd: S,
         from: &[Line],
         bias: &[Line],
-        path: &mut [Line],
+        (path, is_replaced): (&mut [Line], bool),
         to: &mut [Line],
     ) {
         let (lines, tiles, zero) = (self.lines, self.tiles.len(), f32x16::splat(simd, 0.0));
@@ -73,7 +70,9 @@ impl Convolution {
                                 let path =
                                     unsafe { path.get_unchecked_mut((tile * OUTPUTS + position) * lines + line) };
                                 *value += path.load(simd);
-                                path.store(*value);
+                                if is_replaced {
+                                    path.store(*value);
+                                }
                             }
                         }
                     }

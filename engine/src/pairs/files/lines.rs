@@ -1,22 +1,21 @@
 //! Pairs from the lines of a text file: typed, saved by a spreadsheet, or written by a script.
 
-mod table;
-#[cfg(test)]
-mod tests;
-
+use super::Labels;
+use super::pattern::{Others, Pattern};
+use super::table::{LABEL_COLUMNS, Table, plain_name};
 use crate::cipher::{Notation, NotationError, quoted};
-use table::{LABEL_COLUMNS, Table, plain_name};
 
+pub const MAX_LINE_BYTES: usize = 1 << 16;
 /// Lines of other text that may come before the first pair.
 const MAX_TITLE_LINES: usize = 20;
-const DELIMITERS: [char; 4] = ['\t', ';', ',', '|'];
+pub const DELIMITERS: [char; 4] = ['\t', ';', ',', '|'];
 /// Headers that would also read as a pair, as [`plain_name`] gives them.
 const HEX_HEADERS: [&str; 4] = ["0123", "abcd", "c0c1c2c3", "c1c2c3c4"];
 /// What a spreadsheet leaves in a failed cell. These are not comments.
 const FAILED_CELLS: [&str; 7] = ["#N/A", "#REF!", "#VALUE!", "#NAME?", "#NUM!", "#NULL!", "#DIV/0!"];
 
 #[derive(Debug, PartialEq, thiserror::Error)]
-pub enum ReadError {
+pub enum LineError {
     #[error(transparent)]
     Notation(#[from] NotationError),
     #[error("{} does not fit the header, which has {columns} columns", quoted(row))]
@@ -29,16 +28,21 @@ pub enum ReadError {
     Json(String),
     #[error("{} is no label; write 1 or real, and 0 or random", quoted(.0))]
     Label(String),
+    #[error("there is a column {}; call it label if it is the one label, or else note", quoted(.0))]
+    UnknownColumn(String),
+    #[error("it is over {MAX_LINE_BYTES} bytes long; write one pair a line")]
+    Long,
 }
 
 /// What a line held.
 #[derive(Debug, PartialEq)]
 pub enum Line {
-    Pair(Vec<u32>),
+    /// With whether it is labelled real.
+    Pair(Vec<u32>, Option<bool>),
     /// Nothing, or a header whose columns are known.
     Empty,
     Comment,
-    /// Other text above the first pair. Whoever reads the file should be told.
+    /// Other text above the first pair.
     Title,
 }
 
@@ -52,20 +56,24 @@ enum Form {
     Table(Box<Table>),
 }
 
-pub struct PairReader {
+pub struct LineReader {
     notation: Notation,
+    labels: Labels,
     form: Form,
     titles: usize,
     started: bool,
 }
 
-impl PairReader {
-    pub fn new(notation: Notation) -> Self {
-        Self { notation, form: Form::Unknown, titles: 0, started: false }
+impl LineReader {
+    pub fn new(notation: Notation, labels: Labels) -> Self {
+        Self { notation, labels, form: Form::Unknown, titles: 0, started: false }
     }
 
     /// Reads the next line, without its line break.
-    pub fn read(&mut self, line: &str) -> Result<Line, ReadError> {
+    pub fn read(&mut self, line: &str) -> Result<Line, LineError> {
+        if line.len() > MAX_LINE_BYTES {
+            return Err(LineError::Long);
+        }
         let content = line.trim_matches(|c| separates(c) || c == '\u{feff}');
         let is_comment = content.starts_with('#') && !FAILED_CELLS.iter().any(|cell| content.starts_with(cell));
         let words = match &mut self.form {
@@ -83,7 +91,13 @@ impl PairReader {
         match words {
             Ok(words) => {
                 self.started = true;
-                Ok(Line::Pair(words))
+                if let (Labels::Trusted, Form::Table(table)) = (self.labels, &self.form)
+                    && let Some(column) = table.unknown()
+                {
+                    return Err(LineError::UnknownColumn(column.into()));
+                }
+                let label = self.label(line);
+                Ok(Line::Pair(words, if self.labels == Labels::Ignored { label.unwrap_or(None) } else { label? }))
             }
             Err(error) if self.started || self.looks_like_data(content) || self.titles == MAX_TITLE_LINES => Err(error),
             Err(_) => {
@@ -94,7 +108,7 @@ impl PairReader {
     }
 
     /// Of the line that has just given a pair: whether it is labelled real, if it has a label.
-    pub fn label(&self, line: &str) -> Result<Option<bool>, ReadError> {
+    fn label(&self, line: &str) -> Result<Option<bool>, LineError> {
         let content = line.trim_matches(separates);
         let json = content.starts_with('{').then(|| serde_json::from_str::<serde_json::Value>(line).ok()).flatten();
         let json = json.map(|row| {
@@ -110,12 +124,20 @@ impl PairReader {
             _ => None,
         };
         let field = field.map(|field| field.trim_matches(separates)).filter(|field| !field.is_empty());
-        field.map(|field| label_of(field).ok_or_else(|| ReadError::Label(field.into()))).transpose()
+        field.map(|field| label_of(field).ok_or_else(|| LineError::Label(field.into()))).transpose()
     }
 
-    /// In a header with no label: a column that might be one.
-    pub fn unknown_column(&self) -> Option<&str> {
-        if let Form::Table(table) = &self.form { table.unknown() } else { None }
+    /// For rows like one that has just given a pair.
+    pub fn pattern(&self, line: &str, pair: &[u32], label: Option<bool>) -> Option<Pattern> {
+        let (others, header) = match &self.form {
+            _ if line.contains('{') => (Others::Json, ""),
+            Form::Table(table) => (Others::Columns, table.header.as_str()),
+            _ => (Others::Score, ""),
+        };
+        // A header may come again, and its names may be hex.
+        let skips_header =
+            |pattern: &Pattern| pattern.read(format!("{header}\n").as_bytes(), &mut Vec::new()).is_none();
+        Pattern::of(line, pair, label, others, self.notation).filter(skips_header)
     }
 
     /// Takes the line for the header, if it can be one.
@@ -143,7 +165,7 @@ impl PairReader {
     }
 
     /// Reads the first row of a file with no header, and settles the form of the others.
-    fn first(&mut self, content: &str) -> Result<Vec<u32>, ReadError> {
+    fn first(&mut self, content: &str) -> Result<Vec<u32>, LineError> {
         let with = |after| self.leading(content, after).map(|words| (words, after));
         // The reason why a row is no bare pair is the one to give.
         let (words, after) = with(0).or_else(|error| with(1).or_else(|_| with(2)).map_err(|_| error))?;
@@ -151,17 +173,17 @@ impl PairReader {
             && let Some((rest, "0" | "1")) = content.rsplit_once(separates)
             && parts(rest).all(|part| part.len() >= self.notation.digits().max(2))
         {
-            return Err(ReadError::LabelOrWord(content.into()));
+            return Err(LineError::LabelOrWord(content.into()));
         }
         self.form = Form::Leading { after };
         Ok(words)
     }
 
-    fn leading(&self, content: &str, after: usize) -> Result<Vec<u32>, ReadError> {
+    fn leading(&self, content: &str, after: usize) -> Result<Vec<u32>, LineError> {
         let mut pair = content.split_once('#').map_or(content, |(data, _)| data.trim_end_matches(separates));
         for fits in [is_label, is_score].iter().take(after) {
             let split = pair.rsplit_once(separates).filter(|(_, field)| fits(field));
-            let (rest, _) = split.ok_or_else(|| ReadError::Ending { row: content.into(), after })?;
+            let (rest, _) = split.ok_or_else(|| LineError::Ending { row: content.into(), after })?;
             pair = rest.trim_end_matches(separates);
         }
         if pair.bytes().any(|byte| byte == b'"' || byte == b'|') {
@@ -170,12 +192,12 @@ impl PairReader {
         Ok(self.notation.read_pair(pair)?)
     }
 
-    fn json(&self, line: &str) -> Result<Vec<u32>, ReadError> {
+    fn json(&self, line: &str) -> Result<Vec<u32>, LineError> {
         #[derive(serde::Deserialize)]
         struct Row {
             pair: String,
         }
-        let row: Row = serde_json::from_str(line).map_err(|_| ReadError::Json(line.into()))?;
+        let row: Row = serde_json::from_str(line).map_err(|_| LineError::Json(line.into()))?;
         Ok(self.notation.read_pair(&row.pair)?)
     }
 }
@@ -189,7 +211,7 @@ fn parts(text: &str) -> impl Iterator<Item = &str> {
     text.split(|c: char| !c.is_alphanumeric()).filter(|part| !part.is_empty())
 }
 
-fn label_of(field: &str) -> Option<bool> {
+pub fn label_of(field: &str) -> Option<bool> {
     let named =
         ["0", "1", "random", "real", "false", "true"].iter().position(|label| field.eq_ignore_ascii_case(label));
     let number = || field.parse::<f64>().ok().filter(|label| field.contains(['.', '+']) && [0.0, 1.0].contains(label));
@@ -200,6 +222,6 @@ fn is_label(field: &str) -> bool {
     label_of(field).is_some()
 }
 
-fn is_score(field: &str) -> bool {
+pub fn is_score(field: &str) -> bool {
     field.parse::<f64>().is_ok_and(|score| (0.0..=1.0).contains(&score))
 }

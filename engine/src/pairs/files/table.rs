@@ -1,6 +1,6 @@
 //! Files of pairs with a header.
 
-use super::{DELIMITERS, ReadError};
+use super::lines::{DELIMITERS, LineError};
 use crate::cipher::Notation;
 use csv_core::ReadRecordResult;
 
@@ -100,8 +100,8 @@ impl Table {
         self.doubtful.iter().find(|(column, _)| is_filled(*column)).map(|(_, name)| name.as_str())
     }
 
-    pub fn pair(&mut self, line: &str, notation: Notation) -> Result<Vec<u32>, ReadError> {
-        let misfit = || ReadError::Columns { row: line.into(), columns: self.columns };
+    pub fn pair(&mut self, line: &str, notation: Notation) -> Result<Vec<u32>, LineError> {
+        let misfit = || LineError::Columns { row: line.into(), columns: self.columns };
         let fields = &mut self.fields;
         fields.split(line).ok_or_else(misfit)?;
         let filled = |column: usize| column < fields.count && !fields.get(column).trim().is_empty();
