@@ -20,6 +20,8 @@ pub mod attack;
 #[doc(hidden)]
 pub mod cipher;
 #[doc(hidden)]
+pub mod count;
+#[doc(hidden)]
 pub mod device;
 #[doc(hidden)]
 pub mod distinguisher;
@@ -29,9 +31,9 @@ pub mod evaluation;
 pub mod explain;
 #[doc(hidden)]
 pub mod host;
+mod lanes;
 mod library;
 mod linear;
-mod lines;
 #[doc(hidden)]
 pub mod model;
 #[doc(hidden)]

@@ -5,7 +5,7 @@ use crate::distinguisher::Subject;
 use crate::evaluation::{Evaluation, evaluate};
 use crate::model::{Model, Stored};
 use crate::pairs::{Pairs, Purpose, Setting, SettingRequest, Stream};
-use crate::training::{Checkpoint, Course, Recipe, Run};
+use crate::training::{Checkpoint, Course, Recipe, Run, Stage};
 use pollster::block_on;
 use std::fmt;
 use std::ops::ControlFlow;
@@ -133,8 +133,9 @@ impl Classifier {
         Self::new(Stored::Network(Rc::new(Model::import(file, task.with_inputs("raw")?.0)?)))
     }
 
-    /// Trains a network, and tests it on fresh pairs. `recipe` is the text of a recipe file, and may be empty; the
-    /// task takes the place of its setting. `progress` is told the samples so far and in all, in each stage.
+    /// Trains a network, and tests it on fresh pairs. `recipe` is the text of a recipe file, and may be empty. It
+    /// names no cipher, rounds or difference. Input words that it names, or DBitNet's, go before the task's.
+    /// `progress` is told the samples so far and in all, in each stage.
     ///
     /// ```
     /// use ndlab_engine::{Classifier, Task};
@@ -154,7 +155,13 @@ impl Classifier {
             return Err(format!("the recipe starts from {name:?}, and the library opens no files").into());
         }
         let mut stages = recipe.stages(None)?;
-        stages.iter_mut().for_each(|stage| stage.setting = task.0.request());
+        for Stage { setting, shape, .. } in &mut stages {
+            if setting.names_pairs() {
+                return Err("the task gives the cipher, rounds and difference, so the recipe has none of those".into());
+            }
+            let usual = SettingRequest { inputs: shape.family.usual_inputs(), ..SettingRequest::default() };
+            *setting = setting.clone().or(usual).or(task.0.request());
+        }
         let course = Course::new(stages, recipe.climb, None, Vec::new())?;
         let mut run = block_on(Run::new(Checkpoint::start(course)?, &device(), MEMORY))?;
         loop {
@@ -221,6 +228,7 @@ mod tests {
         for (error, cause) in [
             (model.logits(&[1, 2, 3]).unwrap_err(), "each verdict takes 4"),
             (model.logits(&[1, 2, 3, 1 << 16]).unwrap_err(), "0x10000 has over 16 bits"),
+            (Classifier::train(&wide, "setting.rounds = 4", |_, _| {}).err().unwrap(), "the task gives"),
             (model.evaluate(&wide, 10, 0).unwrap_err(), "2 words of 16 bits"),
         ] {
             assert!(error.to_string().contains(cause), "{error}");

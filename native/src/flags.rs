@@ -5,6 +5,7 @@ use crate::terminal::note_field;
 use anyhow::{Result, bail};
 use clap::{Args, ValueEnum};
 use engine::cipher::Cipher;
+use engine::count::read_count;
 use engine::device::{Choice, Device};
 use engine::distinguisher::{Distinguisher, Rule};
 use engine::network::{Activation, Architecture, Family, Padding, Shape};
@@ -24,7 +25,7 @@ pub struct PairFlags {
     /// The plaintexts' difference, such as 0x0040/0000 or "(0x40, 0)"; or bit by bit, with * for a random one
     #[arg(long, visible_alias = "difference", value_name = "DIFFERENCE")]
     diff: Option<String>,
-    /// The difference between the keys of a pair's two blocks. With it, the plaintexts' is zero unless it is given
+    /// The difference between the keys of a pair's two blocks. With it, the plaintexts' is zero unless --diff, a model or a recipe gives one
     #[arg(long, value_name = "DIFFERENCE")]
     key_diff: Option<String>,
     /// Tell real pairs from real pairs with a random mask on both blocks, and not from random pairs
@@ -160,21 +161,7 @@ impl DeviceFlag {
     }
 }
 
-/// A count from 1 up, such as `5000`, `5_000`, `1e7`, `2.5e6` or `2^20`.
+/// From 1 up.
 pub fn count(text: &str) -> Result<u64, String> {
-    count_or_zero(text).and_then(|count| if count == 0 { Err("it must be at least 1".into()) } else { Ok(count) })
-}
-
-pub fn count_or_zero(text: &str) -> Result<u64, String> {
-    /// Every whole number up to here is exact as an f64.
-    const MOST: f64 = 1e15;
-    let digits = text.replace('_', "");
-    let value = match digits.split_once('^') {
-        Some((base, power)) => base.parse().ok().zip(power.parse().ok()).map(|(base, power)| f64::powi(base, power)),
-        // In much of the world, 5.000 is five thousand.
-        None if digits.contains('.') && !digits.contains(['e', 'E']) => None,
-        None => digits.parse().ok(),
-    };
-    let whole = value.filter(|value| value.fract() == 0.0 && (0.0..=MOST).contains(value));
-    whole.map(|value| value as u64).ok_or(format!("write a whole number up to {MOST:e}, such as 5000, 1e7 or 2^20"))
+    read_count(text).and_then(|count| if count == 0 { Err("it must be at least 1".into()) } else { Ok(count) })
 }

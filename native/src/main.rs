@@ -2,8 +2,10 @@
 
 mod cache;
 mod commands;
+mod describe;
 mod files;
 mod flags;
+mod host;
 mod output;
 mod pair_input;
 mod pair_output;

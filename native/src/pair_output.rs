@@ -57,34 +57,27 @@ enum Writer {
 }
 
 impl OutputFlags {
-    fn format(&self) -> Format {
-        let extension = self.output.as_deref().and_then(Path::extension).map(|it| it.to_ascii_lowercase());
-        let by_name = match extension.as_ref().and_then(|extension| extension.to_str()) {
-            Some("txt") => Format::Text,
-            Some("jsonl" | "ndjson" | "json") => Format::Jsonl,
-            Some("npy") => Format::Npy,
-            Some("npz") => Format::Npz,
-            _ => Format::Csv,
-        };
-        self.format.or(self.json.then_some(Format::Jsonl)).unwrap_or(by_name)
-    }
-
-    /// For rows of batches, which are CSV or JSON Lines.
-    pub fn is_json_on_stdout(&self) -> Result<bool> {
-        if self.output.is_some() || !matches!(self.format(), Format::Csv | Format::Jsonl) {
-            bail!("verdicts on batches are printed, as CSV or with --json; send them to a file with >");
-        }
-        Ok(self.format() == Format::Jsonl)
+    fn format(&self) -> Result<Format> {
+        let given = self.format.or(self.json.then_some(Format::Jsonl));
+        let ending = self.output.as_deref().and_then(Path::extension).unwrap_or_default().to_string_lossy();
+        given.map(Ok).unwrap_or_else(|| match &*ending.to_lowercase() {
+            "csv" | "" => Ok(Format::Csv),
+            "txt" => Ok(Format::Text),
+            "jsonl" | "ndjson" | "json" => Ok(Format::Jsonl),
+            "npy" => Ok(Format::Npy),
+            "npz" => Ok(Format::Npz),
+            _ => bail!(".{ending} names no format; end the name in .csv, .txt, .jsonl, .npy or .npz, or give --format"),
+        })
     }
 
     /// What the format needs of an input's labels.
     pub fn labels(&self) -> Labels {
-        if matches!(self.format(), Format::Gohr | Format::Npz) { Labels::Read } else { Labels::Ignored }
+        if matches!(self.format(), Ok(Format::Gohr | Format::Npz)) { Labels::Read } else { Labels::Ignored }
     }
 
     /// An npy file holds one array: the scores or, without those, the pairs. Their labels then go to `label_file`.
     pub fn open(&self, notation: Notation, has_scores: bool, label_file: Option<&Path>) -> Result<PairOutput> {
-        let (format, paths) = (self.format(), self.output.as_deref().into_iter().chain(label_file));
+        let (format, paths) = (self.format()?, self.output.as_deref().into_iter().chain(label_file));
         if label_file.is_some() != (format == Format::Npy && !has_scores)
             || label_file.is_some() && label_file == self.output.as_deref()
         {
@@ -119,26 +112,37 @@ impl OutputFlags {
 }
 
 impl PairOutput {
+    /// None for arrays.
+    pub fn style(&self) -> Option<TextStyle> {
+        if let Writer::Text(writer, ..) = &self.writer { Some(writer.style) } else { None }
+    }
+
     pub fn push(&mut self, part: &Part, logits: Option<&[f32]>) -> Result<()> {
-        let failure = || {
-            self.outputs.first().map(|output| format!("cannot write {}", output.path().display())).unwrap_or_default()
-        };
-        let (writer, header, spool) = match &mut self.writer {
-            Writer::Arrays(writer) => return writer.push(part, logits.unwrap_or_default()).with_context(failure),
-            Writer::Text(writer, header, spool) => (*writer, header, spool),
+        let (writer, header) = match &mut self.writer {
+            Writer::Text(writer, header, _) => (*writer, std::mem::take(header)),
+            Writer::Arrays(writer) => {
+                return writer.push(part, logits.unwrap_or_default()).with_context(|| self.failure());
+            }
         };
         let pieces = part.rows.par_chunks(LINES * 2 * writer.notation.block_words).zip(part.labels.par_chunks(LINES));
         let pieces = pieces
             .enumerate()
             .map(|(at, (rows, labels))| writer.lines(rows, labels, logits.map(|all| &all[at * LINES..])));
         let pieces = pieces.collect::<Result<Vec<_>, _>>()?;
-        for lines in [std::mem::take(header).as_bytes()].into_iter().chain(pieces.iter().map(Vec::as_slice)) {
-            match spool {
-                Some(file) => file.write_all(lines).with_context(failure)?,
-                None => print_lines(lines)?,
-            }
+        self.write_lines(header.as_bytes())?;
+        pieces.iter().try_for_each(|lines| self.write_lines(lines))
+    }
+
+    /// To an output of text.
+    pub fn write_lines(&mut self, lines: &[u8]) -> Result<()> {
+        match &mut self.writer {
+            Writer::Text(_, _, Some(spool)) => spool.write_all(lines).with_context(|| self.failure()),
+            _ => print_lines(lines),
         }
-        Ok(())
+    }
+
+    fn failure(&self) -> String {
+        format!("cannot write {}", self.outputs[0].path().display())
     }
 
     /// Only now does a file appear.

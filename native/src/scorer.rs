@@ -6,9 +6,9 @@ use crate::tables::{self, MemoryFlag};
 use crate::terminal::note_field;
 use anyhow::{Result, bail};
 use engine::device::{Choice, Device};
-use engine::distinguisher::{Distinguisher, KeyAverage, Keys, Subject};
+use engine::distinguisher::{Distinguisher, KeyAverage, Keys, Subject, finite};
 use engine::model::Stored;
-use engine::pairs::{Setting, SettingRequest};
+use engine::pairs::{Pairs, Setting, SettingRequest};
 use engine::table::{Lookup, Table};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
@@ -121,6 +121,12 @@ impl Opener<'_> {
         }
         Ok((Rc::new(table).distinguisher(setting.rounds())?, device))
     }
+}
+
+/// Of pairs that lie one after another.
+pub fn logits(Subject { distinguisher, setting, .. }: &Subject, rows: &[u32]) -> Result<Vec<f32>> {
+    let pairs = Pairs::from_rows(rows, 2 * setting.notation().block_words);
+    Ok(finite(pollster::block_on(distinguisher.logits(&pairs))?)?)
 }
 
 /// Says which setting the pairs have, and whether that is not the one that is `expected` of a model made for `own`.

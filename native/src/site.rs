@@ -36,7 +36,9 @@ impl Site {
         match &site.folder {
             _ if site.file("index.html").is_some() => {}
             Some(folder) => bail!("{} has no index.html; --dir takes the folder of the built page", folder.display()),
-            None => bail!("this binary was built without the page; build the page as the README says, or use --dir"),
+            None => bail!(
+                "this binary was built without the page; take a release archive or run scripts/build, or use --dir"
+            ),
         }
         let mut listings = Vec::new();
         for name in &models {

@@ -1,8 +1,8 @@
 //! Results go to stdout, and all else to stderr. Neither panics when its reader has gone.
 
+use crate::describe;
 use anyhow::Result;
 use engine::evaluation::Evaluation;
-use indicatif::HumanCount;
 use serde_json::Value;
 use std::fmt::Display;
 use std::io::{Write, stderr, stdout};
@@ -37,29 +37,10 @@ fn harmless(text: impl Display) -> String {
     text.to_string().replace(|c: char| c.is_control() && c != '\n', "\u{fffd}")
 }
 
-/// A test result, on one line or two.
-pub fn describe(result: &Evaluation) -> String {
-    let Evaluation { accuracy, tpr, tnr, samples, interval: [low, high], detectable_advantage, .. } = *result;
-    // Enough places to tell the ends of the interval apart.
-    let places = if samples >= 100_000_000 { 5 } else { 4 };
-    let figures = format!(
-        "accuracy {accuracy:.places$} (95% interval {low:.places$} to {high:.places$}), TPR {tpr:.places$}, \
-         TNR {tnr:.places$}, n = {}",
-        HumanCount(samples)
-    );
-    if result.significant {
-        return figures;
-    }
-    format!(
-        "{figures}\nno significant advantage: the smallest that this test could have seen is \
-         {detectable_advantage:.places$} above 0.5"
-    )
-}
-
 /// Prints a test result, as text or as one JSON object that also has the fields of `context`.
 pub fn print_result(result: &Evaluation, json: bool, mut context: Value) -> Result<()> {
     if !json {
-        return print(describe(result));
+        return print(describe::result(result));
     }
     if let (Some(context), Value::Object(result)) = (context.as_object_mut(), serde_json::to_value(result)?) {
         context.extend(result);

@@ -168,7 +168,7 @@ test("a dropped file of Keras or PyTorch is imported on the setting given, and t
   await lab.open(world.home);
   for (const name of ["gohr.keras", "paper-legacy.pth"]) {
     const [file, model] = [path.join(ROOT, "tests/fixtures/import", name), test.info().outputPath(name)];
-    ndlab(["import", file, "--rounds", "6", "--samples", "10", "--device", "cpu", "--output", model]);
+    ndlab(["import", file, "--rounds", "6", "--test", "10", "--device", "cpu", "--output", model]);
     await lab.drop(name, readFileSync(file));
     await page.getByRole("textbox", { name: "Rounds" }).fill("99");
     await lab.button("Import and test").click();

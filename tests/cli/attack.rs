@@ -21,7 +21,7 @@ fn an_attack_gives_the_secret_key_or_says_that_it_failed() {
 #[test]
 fn a_profile_is_cached_by_what_a_model_does_and_a_cut_one_is_measured_again() {
     let lab = Lab::new();
-    let profile = |model: &str| lab.run(&format!("profile {model} --pairs 2 --device cpu --format csv")).stdout;
+    let profile = |model: &str| lab.run(&format!("profile {model} --samples 2 --device cpu --format csv")).stdout;
     let first = profile("speck32-6r-gohr");
     let mean = |csv: &str| csv.lines().nth(1).unwrap().split(',').nth(1).unwrap().parse::<f64>().unwrap();
     // Gohr's network has 0.7052.

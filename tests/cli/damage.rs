@@ -31,9 +31,8 @@ fn every_reader_survives_with_a_result_or_a_message() {
     for flags in ["pairs.csv", "pairs.jsonl", "pairs.npz", "X.npy --labels Y.npy"] {
         lab.run(&format!("sample -n 30 -o {flags}"));
     }
-    let (import, stored) = ("import file --rounds 5 --samples 10 --device cpu --force -o out", |name| {
-        fixture(&format!("formats/1/{name}"))
-    });
+    let (import, stored) =
+        ("import file --rounds 5 --test 10 --device cpu --force -o out", |name| fixture(&format!("formats/1/{name}")));
     let mut cases = vec![
         (lab.read("Y.npy"), "eval model --data X.npy --labels file"),
         (stored("run.checkpoint"), "train --resume file --device cpu --force -o out"),
@@ -76,7 +75,7 @@ fn a_full_disk_loses_nothing_that_was_there() {
     for command in [
         &format!("{QUICK} --force -o model"),
         "train --device cpu --resume run.checkpoint --force -o model",
-        "import net --rounds 5 --samples 10 --device cpu --force -o model",
+        "import net --rounds 5 --test 10 --device cpu --force -o model",
         "export speck32-5r --force -o model",
         "classify model pairs --force -o pairs",
         "classify model pairs --format npz --force -o pairs",

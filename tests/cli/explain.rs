@@ -1,6 +1,6 @@
 //! Explanations, M-ODT models and batches.
 
-use crate::lab::Lab;
+use crate::lab::{Lab, Outcome};
 use serde_json::Value;
 
 const SMALL: &str = "--quick --samples 2e5 --tree-samples 2e4 --trees 20 --keep 8 --weight 12 --device cpu";
@@ -22,7 +22,7 @@ fn logits(lines: &str) -> Vec<f64> {
 #[test]
 fn a_network_is_explained_and_its_modt_model_is_used_like_any_other() {
     let lab = Lab::with_model();
-    let reports = lab.run(&format!("explain model {SMALL} -o modt --save-masks masks --report r.html --json")).json();
+    let reports = lab.run(&format!("explain model {SMALL} --save modt --save-masks masks -o r.html --json")).json();
     assert_eq!(ids(&reports), ["formulas", "bits", "masks", "modt"]);
     assert!(figure(&reports, "the same verdict") > 0.95);
     assert_eq!(lab.run("eval modt --samples 1e5 --json").number("accuracy"), figure(&reports, "M-ODT, accuracy"));
@@ -53,6 +53,15 @@ fn masks_are_found_with_no_network_or_taken_from_the_paper() {
 }
 
 #[test]
+fn files_are_written_even_where_nobody_reads_on() {
+    let lab = Lab::with_model();
+    let mut child = lab.start(&format!("explain model {SMALL} --save modt -o r.html"));
+    drop(child.stdout.take());
+    assert_eq!(Outcome::of(child).code, Some(0));
+    assert_eq!(lab.files(), ["model", "modt", "r.html"]);
+}
+
+#[test]
 fn what_cannot_be_explained_is_refused_before_any_work() {
     let lab = Lab::with_model();
     lab.write("masks", "0f04/3c18/1e0c/1e0c\n0f04/3c18/1e0c");
@@ -60,9 +69,9 @@ fn what_cannot_be_explained_is_refused_before_any_work() {
     lab.refuses("explain --masks paper --inputs raw", "lie over the inputs paper");
     lab.refuses("explain model --weight 25", "weight is 25");
     lab.refuses("explain --weight 24", "use fewer masks or lighter ones");
-    lab.refuses("explain model --show bits -o modt", "add modt to --show");
-    lab.refuses("explain model -o model", "--force");
-    lab.refuses("explain -o new --save-masks new", "two outputs");
+    lab.refuses("explain model --show bits --save modt", "add modt to --show");
+    lab.refuses("explain model --save model", "--force");
+    lab.refuses("explain --save new --save-masks new", "two outputs");
     lab.refuses("explain speck32-5r-modt --search", "an M-ODT model already");
     lab.refuses("explain model --pair 12", "as a pair");
     lab.refuses("train --from speck32-5r-modt", "an ndlab model is needed here");

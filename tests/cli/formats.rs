@@ -36,6 +36,16 @@ fn pairs_score_the_same_from_every_format() {
 }
 
 #[test]
+fn verdicts_on_batches_go_to_a_file_as_they_are_printed() {
+    let lab = Lab::with_model();
+    lab.run("sample -n 7 -o pairs");
+    for (name, flag) in [("a.csv", ""), ("a.jsonl", " --json")] {
+        lab.run(&format!("classify model pairs --pairs 3 -o {name}"));
+        assert_eq!(lab.read(name), lab.run(&format!("classify model pairs --pairs 3{flag}")).stdout.as_bytes());
+    }
+}
+
+#[test]
 fn gohrs_csv_keeps_the_labels_and_gets_the_scores() {
     let lab = Lab::with_model();
     lab.write("pairs", "10678 921e0001 0.3 1\nc65d2696 a6a37b2a 1e-9 0\n");
@@ -59,7 +69,8 @@ fn what_a_format_cannot_hold_is_refused_and_leaves_no_file() {
         ("classify model bare -o X.npy", "--force"),
         ("classify model bare --format gohr", "lacks one"),
         ("classify model cut -o new.npz", "line 2"),
-        ("classify model bare --pairs 2 -o new.csv", "batches"),
+        ("classify model bare --pairs 2 -o new.npz", "batches"),
+        ("sample -o new.csv.gz", ".gz names no format"),
         ("classify model Y.npy", "shape (10,)"),
         ("eval model --data X.npy", "--labels"),
         ("eval model --data X.npy --labels long.npy", "10 pairs, but its labels have the shape (11,)"),
@@ -74,7 +85,7 @@ fn what_a_format_cannot_hold_is_refused_and_leaves_no_file() {
 fn bash_completes_commands_and_flags() {
     let lab = Lab::new();
     lab.write("script", lab.run("completions bash").stdout);
-    let ask = "source script; COMP_WORDS=(ndlab classify --form); COMP_CWORD=2; _ndlab ndlab --form classify; echo $COMPREPLY";
+    let ask = "source ./script; COMP_WORDS=(ndlab classify --form); COMP_CWORD=2; _ndlab ndlab --form classify; echo $COMPREPLY";
     let output = std::process::Command::new("bash").args(["-c", ask]).current_dir(lab.path("")).output().unwrap();
     assert_eq!(String::from_utf8_lossy(&output.stdout), "--format\n");
 }

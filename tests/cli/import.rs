@@ -7,7 +7,7 @@ fn imported_weights_are_measured_on_the_setting_given_and_can_be_trained_further
     let lab = Lab::new();
     for name in ["gohr.keras", "dbitnet.keras", "paper-legacy.pth"] {
         lab.write("net", fixture(&format!("import/{name}")));
-        let import = "import net --device cpu --rounds 3 --samples 5000 --force";
+        let import = "import net --device cpu --rounds 3 --test 5000 --force";
         let imported = lab.run(&format!("{import} -o model --json"));
         assert!(imported.stderr.contains("no better than chance"), "its weights are random");
         assert_eq!(lab.run("info model --json").json()["test"]["accuracy"], imported.json()["accuracy"]);

@@ -49,5 +49,5 @@ def test_every_kind_of_layer_and_input(ndlab, setting, shape):
 
 def test_the_papers_network(ndlab):
     shutil.copy(ROOT / "tests/fixtures/import/paper.pth", ".")
-    ndlab("import paper.pth --rounds 5 --samples 10 --device cpu -o model")
+    ndlab("import paper.pth --rounds 5 --test 10 --device cpu -o model")
     check(ndlab, "model")

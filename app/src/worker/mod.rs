@@ -1,22 +1,22 @@
 //! A worker: runs the engine on one device, away from the page's thread.
 
 mod attack;
-mod bench;
 mod design;
 mod host;
+mod open_model;
 mod paper;
 mod rivals;
 mod training;
 
 use crate::protocol::{Card, Job, Progress, Reply, Request, decode, encode};
 use attack::Attacker;
-use bench::Bench;
 use engine::cipher::Cipher;
 use engine::device::{Device, DeviceError};
 use engine::model::BuiltIn;
 use engine::specimen::Specimen;
 use futures::StreamExt;
 use futures::channel::mpsc;
+use open_model::OpenModel;
 use serde::Serialize;
 use std::error::Error;
 use training::Trainer;
@@ -32,7 +32,7 @@ const MEMORY: u64 = 1 << 30;
 
 struct Worker {
     device: Device,
-    bench: Option<Bench>,
+    model: Option<OpenModel>,
     trainer: Trainer,
 }
 
@@ -62,7 +62,7 @@ fn serve(
 ) {
     std::panic::set_hook(Box::new(|panic| post(&Reply::Failed(panic.to_string()), &JsValue::NULL)));
     let listening = async move {
-        let mut worker = Worker { device: device.await?, bench: None, trainer: Trainer::default() };
+        let mut worker = Worker { device: device.await?, model: None, trainer: Trainer::default() };
         let (inbox, mut messages) = mpsc::unbounded();
         let listener = Closure::<dyn Fn(MessageEvent)>::new(move |event: MessageEvent| {
             let _ = inbox.unbounded_send(event.data());
@@ -87,41 +87,41 @@ fn serve(
 }
 
 impl Worker {
-    fn bench(&mut self) -> Outcome<&mut Bench> {
-        Ok(self.bench.as_mut().ok_or("no model is open")?)
+    fn model(&mut self) -> Outcome<&mut OpenModel> {
+        Ok(self.model.as_mut().ok_or("no model is open")?)
     }
 
-    fn take_in(&mut self, (bench, card): (Bench, Card), file: &[u8]) -> Answer {
-        self.bench = Some(bench);
+    fn take_in(&mut self, (model, card): (OpenModel, Card), file: &[u8]) -> Answer {
+        self.model = Some(model);
         with_file(&card, file)
     }
 
     async fn classify(&mut self, request: Request, attachment: JsValue) -> Outcome {
         Ok(match request {
             Request::Open { name, address, packed } => {
-                let file = bench::file(attachment, address, packed).await?;
-                self.take_in(Bench::of_network(&name, &file, &self.device)?, &file)
+                let file = open_model::file(attachment, address, packed).await?;
+                self.take_in(OpenModel::of_network(&name, &file, &self.device)?, &file)
             }
-            Request::Draw { number, is_real } => just(&self.bench()?.microscope.draw(number, is_real)?),
+            Request::Draw { number, is_real } => just(&self.model()?.microscope.draw(number, is_real)?),
             Request::Make { key, plaintext, is_real } => {
-                just(&self.bench()?.microscope.make(&key, &plaintext, is_real)?)
+                just(&self.model()?.microscope.make(&key, &plaintext, is_real)?)
             }
             Request::Toggle { specimen, word, bit } => {
-                let pair = self.bench()?.microscope.toggle(&specimen.pair, word, bit);
+                let pair = self.model()?.microscope.toggle(&specimen.pair, word, bit);
                 just(&Specimen {
                     pair: pair.ok_or("no change of one or two bits of this pair flips that bit")?,
                     ..specimen
                 })
             }
-            Request::Study(specimen) => just(&self.bench()?.study(&specimen).await?),
+            Request::Study(specimen) => just(&self.model()?.study(&specimen).await?),
             _ => return Err("this worker was not built for that".into()),
         })
     }
 
     async fn work(&mut self, request: Request, attachment: JsValue) -> Outcome {
         match request {
-            Request::Measure => Ok(just(&self.bench()?.measure().await?)),
-            Request::ScoreFile => self.bench()?.score_file(attachment).await,
+            Request::Measure => Ok(just(&self.model()?.measure().await?)),
+            Request::ScoreFile => self.model()?.score_file(attachment).await,
             Request::Train(request) => self.trainer.answer(request, attachment, &self.device).await,
             request => self.classify(request, attachment).await,
         }
@@ -130,15 +130,15 @@ impl Worker {
     async fn experiment(&mut self, request: Request, attachment: JsValue) -> Outcome {
         Ok(match request {
             Request::Open { name, address, packed } => {
-                let file = bench::file(attachment, address, packed).await?;
-                self.take_in(Bench::of_any(&name, &file, &self.device)?, &file)
+                let file = open_model::file(attachment, address, packed).await?;
+                self.take_in(OpenModel::of_any(&name, &file, &self.device)?, &file)
             }
-            Request::Lab(Job::Attribute(pair)) => just(&self.bench()?.attribute(&pair)),
-            Request::Lab(Job::KeyRank(pair)) => just(&self.bench()?.key_rank(&pair).await?),
-            Request::Lab(Job::Masks(pair)) => just(&self.bench()?.masks(&pair).await?),
-            Request::Lab(Job::SearchMasks) => just(&self.bench()?.search_masks().await?),
-            Request::Lab(Job::Pack) => just(&self.bench()?.pack().await?),
-            Request::Lab(Job::Import(setting)) => bench::import(attachment, &setting).await?,
+            Request::Lab(Job::Attribute(pair)) => just(&self.model()?.attribute(&pair)),
+            Request::Lab(Job::KeyRank(pair)) => just(&self.model()?.key_rank(&pair).await?),
+            Request::Lab(Job::Masks(pair)) => just(&self.model()?.masks(&pair).await?),
+            Request::Lab(Job::SearchMasks) => just(&self.model()?.search_masks().await?),
+            Request::Lab(Job::Pack) => just(&self.model()?.pack().await?),
+            Request::Lab(Job::Import(setting)) => open_model::import(attachment, &setting).await?,
             Request::Lab(Job::Catalogue) => just(&paper::catalogue()),
             Request::Lab(Job::Reproduce { id, is_full_size }) => just(&paper::reproduce(&id, is_full_size).await?),
             Request::Lab(Job::Source(name)) => just(&("", Cipher::built_in(&name)?.source())),

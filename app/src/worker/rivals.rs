@@ -1,11 +1,11 @@
 //! Why the open model says what it does, and what other distinguishers say.
 
-use super::bench::{Bench, finite_logits};
 use super::host::Browser;
+use super::open_model::OpenModel;
 use super::{MEMORY, Outcome, fetch};
 use crate::protocol::Masks;
 use engine::device::Device;
-use engine::distinguisher::Distinguisher;
+use engine::distinguisher::{Distinguisher, finite};
 use engine::explain::shares_of_bits;
 use engine::model::{BuiltIn, Stored};
 use engine::modt::Modt;
@@ -24,10 +24,10 @@ pub struct Rivals {
 }
 
 async fn logit(distinguisher: &dyn Distinguisher, pair: &[u32]) -> Outcome<f32> {
-    Ok(finite_logits(distinguisher, &Pairs::from_rows(pair, pair.len())).await?[0])
+    Ok(finite(distinguisher.logits(&Pairs::from_rows(pair, pair.len())).await?)?[0])
 }
 
-impl Bench {
+impl OpenModel {
     pub fn attribute(&mut self, pair: &[u32]) -> Option<Vec<f32>> {
         let model = self.subject.model.as_ref()?;
         let probe = self.rivals.probe.get_or_insert_with(|| Cpu::detect().probe(&model.network));

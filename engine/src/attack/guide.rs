@@ -5,7 +5,7 @@ use super::peeler::{Cost, Peeler};
 use super::{AttackError, Profile, walsh};
 use crate::distinguisher::Subject;
 use crate::host::Host;
-use crate::lines::{Line, add_scaled, floats, padded};
+use crate::lanes::{Line, add_scaled, floats, padded};
 use crate::pairs::{Pairs, scramble};
 use rayon::prelude::*;
 use std::cell::Cell;

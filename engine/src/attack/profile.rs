@@ -5,7 +5,7 @@ use super::{AttackError, check_size, go_on};
 use crate::cipher::Cipher;
 use crate::distinguisher::{LastRound, Subject, score};
 use crate::host::Host;
-use crate::lines::pieces;
+use crate::lanes::pieces;
 use crate::pairs::{Pairs, Purpose, RealPairs, Stream, scramble};
 use crate::report::{Cell, Chart, Part, Report, Series, Style};
 use rayon::prelude::*;

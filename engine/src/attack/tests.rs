@@ -6,7 +6,7 @@ use crate::cipher::Cipher;
 use crate::device::{Device, Pending};
 use crate::distinguisher::{Distinguisher, Subject};
 use crate::host::Ticking;
-use crate::lines::{floats, padded};
+use crate::lanes::{floats, padded};
 use crate::model::BuiltIn;
 use crate::pairs::{Pairs, Setting, SettingRequest, random_words, uniform};
 use pollster::block_on;

@@ -1,6 +1,6 @@
 //! The Walsh-Hadamard transform, which turns a convolution over XOR into a product.
 
-use crate::lines::{LANES, Line, floats, padded, zeros};
+use crate::lanes::{LANES, Line, floats, padded, zeros};
 use fearless_simd::{Level, dispatch, f32x16, prelude::*};
 
 /// A place and a value.

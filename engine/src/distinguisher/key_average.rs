@@ -4,7 +4,7 @@
 use super::{Distinguisher, LastRound};
 use crate::cipher::{Cipher, CipherError};
 use crate::device::Pending;
-use crate::lines::pieces;
+use crate::lanes::pieces;
 use crate::pairs::{Pairs, random_words};
 use crate::program::Program;
 use rayon::prelude::*;

@@ -47,3 +47,12 @@ pub fn score(logit: f32) -> f32 {
 pub fn is_real(logit: f32) -> bool {
     logit > 0.0
 }
+
+#[derive(Debug, thiserror::Error)]
+#[error("the model gives no finite logit for some pair; its weights are too large")]
+pub struct NotFinite;
+
+/// For logits that are shown or written.
+pub fn finite(logits: Vec<f32>) -> Result<Vec<f32>, NotFinite> {
+    logits.iter().all(|logit| logit.is_finite()).then_some(logits).ok_or(NotFinite)
+}

@@ -2,7 +2,7 @@
 
 use super::{Method, bits_of};
 use crate::distinguisher::score;
-use crate::lines::pieces;
+use crate::lanes::pieces;
 use crate::modt::{Mask, Watch};
 use crate::network::cpu::Probe;
 use crate::pairs::{InputWords, Purpose, Setting, Stream};

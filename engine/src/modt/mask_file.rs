@@ -24,10 +24,14 @@ pub fn read_masks(text: &str, cipher: &Cipher, otherwise: &InputWords) -> Result
         let comment = comment.trim_start();
         if let Some((_, list)) = comment.split_at_checked(INPUTS.len()).filter(|it| it.0.eq_ignore_ascii_case(INPUTS)) {
             let list = list.trim_end_matches(is_filler);
-            inputs = InputWords::new(cipher, list).map_err(|error| at(number)(error.to_string()))?;
+            let named = InputWords::new(cipher, list).map_err(|error| at(number)(error.to_string()))?;
+            if named != inputs && !rows.is_empty() {
+                return Err(at(number)(format!("it names the inputs {named}, but the masks above lie over {inputs}")));
+            }
+            inputs = named;
         }
         let row = row.replace('"', " ");
-        if rows.is_empty() && is_title(&row) {
+        if rows.is_empty() && is_title(&row, &inputs) {
             header = named_columns(&row, &inputs).or(header);
         } else if row.contains(char::is_alphanumeric) {
             let ordered =
@@ -70,11 +74,15 @@ fn in_order(row: &str, places: &[usize]) -> String {
 }
 
 /// Words that are no numbers may stand above the masks. A row with one mistyped digit is still a row.
-fn is_title(row: &str) -> bool {
+fn is_title(row: &str, inputs: &InputWords) -> bool {
     let fields: Vec<&str> = row.split(|c: char| !c.is_alphanumeric()).filter(|field| !field.is_empty()).collect();
-    let is_word =
-        |field: &&&str| !field.trim_start_matches("0x").trim_start_matches("0X").chars().all(|c| c.is_ascii_hexdigit());
-    2 * fields.iter().filter(is_word).count() >= fields.len()
+    let is_word = |field: &&&str| {
+        let digits = field.trim_start_matches("0x").trim_start_matches("0X");
+        let slips = usize::from(digits.len() >= notation(inputs).digits().max(3));
+        digits.chars().filter(|c| !c.is_ascii_hexdigit()).count() > slips
+    };
+    named_columns(row, inputs).is_some()
+        || 2 * fields.iter().filter(is_word).count() >= fields.len() && mask(row, inputs).is_err()
 }
 
 fn mask(row: &str, inputs: &InputWords) -> Result<Mask, String> {

@@ -20,7 +20,7 @@ pub use workshop::Workshop;
 use crate::device::Pending;
 use crate::distinguisher::Distinguisher;
 use crate::evaluation::Evaluation;
-use crate::lines::pieces;
+use crate::lanes::pieces;
 use crate::model::FileError;
 use crate::pairs::Pairs;
 use crate::trees::Forest;

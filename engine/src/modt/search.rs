@@ -2,7 +2,7 @@
 //! nothing that they know tells the two classes apart any more. A mask then grows by the bits that still do.
 
 use super::Mask;
-use crate::lines::{LANES, prefetch};
+use crate::lanes::{LANES, prefetch};
 use crate::pairs::{InputWords, scramble};
 use fearless_simd::{Level, dispatch, f32x16, prelude::*, u32x16};
 

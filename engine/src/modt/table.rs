@@ -1,7 +1,7 @@
 //! One masked output distribution table: how likely a pair is to be real, given its bits under a mask.
 
 use super::{Mask, Watch};
-use crate::lines::pieces;
+use crate::lanes::pieces;
 use crate::pairs::{InputWords, Samples, Stream};
 use crate::program::{Builder, Runner};
 use crate::trees::LEVELS;

@@ -124,6 +124,7 @@ fn masks_are_read_as_people_write_them() {
     ] {
         assert_eq!(read(text), Ok(expected.clone()), "{text}");
     }
+    assert_eq!(read("bit 17\nbit 0"), Ok(vec![Mask(vec![0, 0, 2, 0]), Mask(vec![0, 0, 0, 1])]));
     let paper = read(PAPER_MASKS).unwrap();
     let weights = || paper.iter().map(Mask::weight);
     assert_eq!((paper.len(), weights().min(), weights().max()), (50, Some(6), Some(24)));
@@ -145,6 +146,8 @@ fn a_bad_mask_is_refused_with_its_line() {
         (&"[1, 2, 3, 4]\n".repeat(4), "a row or a column"),
         ("[1, 0]\n[3, 0]\n[5, 0]\n[6, 0]", "in column 2"),
         ("# inputs: nonsense\n1/1/1/1", "line 1"),
+        ("# inputs: x, y\n0f04/3c1g\n0f04/3c18", "line 2"),
+        ("1/1/1/1\n# inputs: raw\n1/1/1/1", "line 2: it names the inputs raw"),
         (&"1/1/1/1\n".repeat(2000), "the limit is 1024"),
     ] {
         assert!(read(text).unwrap_err().contains(cause), "{text}: {:?}", read(text));

@@ -4,7 +4,7 @@ use super::search::Mistakes;
 use super::table::{PART, Reader};
 use super::{Design, Mask, MaskedTable, Modt, ModtError, Watch};
 use crate::distinguisher::score;
-use crate::lines::pieces;
+use crate::lanes::pieces;
 use crate::pairs::{Purpose, Samples, Stream, fraction, scramble};
 use crate::trees::{Forest, Grower, Growth};
 use rayon::prelude::*;

@@ -74,7 +74,7 @@ impl Data {
     pub const MAX_WORDS: usize = 1 << 29;
 
     /// From the words of pairs that lie one after another. Without random pairs, uniform bits take their place.
-    /// A pair's own bits decide its part, so neither a seed nor the order of the rows moves it into training.
+    /// A pair's own bits decide its part, with its row's number only where blocks are small enough to repeat.
     pub fn new(notation: Notation, real: Vec<u32>, mut random: Vec<u32>) -> Result<Self, DataError> {
         let (width, is_made) = (2 * notation.block_words, random.is_empty());
         if is_made {

@@ -51,6 +51,11 @@ impl SettingRequest {
             inputs: self.inputs.or(base.inputs),
         }
     }
+
+    /// Whether it says anything of which pairs are real.
+    pub fn names_pairs(&self) -> bool {
+        self.cipher.is_some() || self.rounds.is_some() || self.difference.is_some() || self.key_difference.is_some()
+    }
 }
 
 #[derive(Debug, thiserror::Error)]

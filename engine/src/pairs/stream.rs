@@ -4,7 +4,7 @@
 use super::data::Rows;
 use super::threefry::{Generator, Use};
 use super::{Data, Pairs, RandomClass, Samples, Setting};
-use crate::lines::pieces;
+use crate::lanes::pieces;
 use crate::program::{Binary, Builder, Program, Runner, Value, word_mask};
 use rayon::prelude::*;
 use std::ops::Range;

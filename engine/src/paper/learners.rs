@@ -5,7 +5,7 @@ use super::{Lab, PaperError, Parts};
 use crate::distinguisher::{Subject, score};
 use crate::evaluation::Tally;
 use crate::explain::bits_of;
-use crate::lines::{add_scaled, pieces};
+use crate::lanes::{add_scaled, pieces};
 use crate::network::{Architecture, Lesson, Network, Shape, State};
 use crate::pairs::{InputWords, Pairs, Purpose, Samples, Setting, Stream};
 use crate::report::{Check, Figure, Measured, Part};

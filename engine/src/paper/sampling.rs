@@ -5,7 +5,7 @@ use super::{Lab, PaperError};
 use crate::cipher::{Cipher, Notation, Truncated};
 use crate::distinguisher::Subject;
 use crate::distinguisher::is_real;
-use crate::lines::pieces;
+use crate::lanes::pieces;
 use crate::pairs::{Pairs, Purpose, RealPairs};
 use crate::program::{Binary, word_mask};
 use crate::report::{Check, Figure, Measured};

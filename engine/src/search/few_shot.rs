@@ -6,7 +6,7 @@ use super::{Difference, Search, SearchError, Stage};
 use crate::cipher::CipherError;
 use crate::device::Device;
 use crate::explain::bits_of;
-use crate::lines::{add_scaled, pieces};
+use crate::lanes::{add_scaled, pieces};
 use crate::network::cpu::Probe;
 use crate::pairs::{InputWords, Pairs, Purpose, RealPairs, SettingRequest, random_words, scramble};
 use crate::training::{self, Course, Plan};

@@ -141,11 +141,8 @@ impl Grid {
             (Some(rounds), None) => {
                 let recipe = self.recipe.clone().unwrap_or_default();
                 let stages = recipe.stages(None).map_err(|error| error.to_string())?;
-                let mut settings = stages.iter().map(|stage| &stage.setting);
-                let has_axes = settings.any(|it| {
-                    it.cipher.is_some() || it.rounds.is_some() || it.difference.is_some() || it.key_difference.is_some()
-                });
-                if recipe.from.is_some() || recipe.climb || has_axes || stages.iter().any(|stage| stage.seed != 0) {
+                let has_axes = stages.iter().any(|stage| stage.setting.names_pairs() || stage.seed != 0);
+                if recipe.from.is_some() || recipe.climb || has_axes {
                     return Err(
                         "the grid gives the cipher, rounds, differences and seed, so the recipe has none of those, \
                                 and no `from` or `climb`"

@@ -7,8 +7,8 @@
 
 use super::queries::Query;
 use super::transition::{Grid, Kernel, Transition, addition};
+use crate::lanes::{LANES, Line, prefetch};
 use crate::linear::Linear;
-use crate::lines::{LANES, Line, prefetch};
 use crate::program::word_mask;
 use fearless_simd::{f32x16, prelude::*};
 use std::sync::LazyLock;

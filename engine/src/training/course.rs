@@ -97,12 +97,13 @@ impl Course {
     /// Of a stage, counted from 0. None past the end, which for a climb is the full cipher.
     pub fn plan(&self, stage: usize) -> Option<Plan> {
         let (last, place) = (self.plans.last()?, self.history().1.len() + stage);
+        let start = self.start.as_ref().map(|(_, start)| start);
         match self.plans.get(stage) {
-            Some(plan) => Some(plan.clone().at(place)),
+            Some(plan) => Some(plan.clone().at(place, start)),
             None if self.climbs => {
                 let rounds = Some(last.setting().rounds() + stage + 1 - self.plans.len());
                 let setting = SettingRequest { rounds, ..last.setting().request() };
-                Plan::new(Stage { setting, ..last.stage().clone() }).ok().map(|plan| plan.at(place))
+                Plan::new(Stage { setting, ..last.stage().clone() }).ok().map(|plan| plan.at(place, start))
             }
             None => None,
         }

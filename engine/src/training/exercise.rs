@@ -2,6 +2,7 @@
 
 use super::{Plan, Stage, TrainingError, within};
 use crate::cipher::{Cipher, quoted};
+use crate::count::read_count;
 use crate::model::Exercise;
 use crate::network::Shape;
 use crate::pairs::{SettingError, SettingRequest};
@@ -18,10 +19,8 @@ impl Exercise {
         let given = |text: &str| Some(text.trim().to_owned()).filter(|text| !text.is_empty());
         let number = |what: &'static str, text: &str, [low, high]: [f64; 2]| {
             let Some(text) = given(text) else { return Ok(None) };
-            let value = text.parse::<f64>().ok().filter(|value| value.fract() == 0.0);
-            let value = value.ok_or_else(|| {
-                TrainingError::Recipe(format!("{what} is {}, which is no whole number", quoted(&text)))
-            })?;
+            let wrong = |remedy| TrainingError::Recipe(format!("{what} is {}; {remedy}", quoted(&text)));
+            let value = read_count(&text).map_err(wrong)? as f64;
             within(what, value, low, high).map(|()| Some(value))
         };
         // By name alone, so that the command stays one that a person can read.
@@ -95,7 +94,7 @@ mod tests {
     fn what_a_browser_should_not_try_is_refused() {
         for (exercise, cause) in [
             (Exercise { depth: "11".into(), ..Exercise::default() }, "depth is 11"),
-            (Exercise { samples: "many".into(), ..Exercise::default() }, "no whole number"),
+            (Exercise { samples: "many".into(), ..Exercise::default() }, "write a whole number"),
             (Exercise { rounds: "23".into(), ..Exercise::default() }, "22"),
             (Exercise { cipher: "cipher: mine\n".into(), ..Exercise::default() }, "speck32/64"),
         ] {

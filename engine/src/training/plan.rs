@@ -104,8 +104,9 @@ impl Plan {
         Ok(plan)
     }
 
-    /// For weights that have been through so many stages.
-    pub(super) fn at(self, place: usize) -> Self {
+    /// For weights that have been through so many stages since `start`, whose batch norm keeps its epsilon.
+    pub(super) fn at(mut self, place: usize, start: Option<&Model>) -> Self {
+        self.architecture.epsilon = start.map_or(&self.architecture, |start| start.network.architecture()).epsilon;
         Self { place, ..self }
     }
 

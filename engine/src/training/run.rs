@@ -130,7 +130,7 @@ impl Run {
             Some(Model { origin: Origin::Trained { from, stages }, .. }) => (from.as_ref(), &stages[..]),
             _ => course.history(),
         };
-        let record = Record { plan: plan.clone().at(0), device: self.device(), test: tally.into() };
+        let record = Record { plan: plan.clone().at(0, None), device: self.device(), test: tally.into() };
         let origin = Origin::Trained { from: from.cloned(), stages: [stages, &[record]].concat() };
         let model = Model { setting: plan.setting().clone(), network, origin, test: Some(tally.into()) };
         Ok((tally.samples() == plan.stage().test).then_some(model))

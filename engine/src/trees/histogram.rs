@@ -1,7 +1,7 @@
 //! Sums of slopes and curvatures by feature and level, and the best split that they allow.
 
 use super::LEVELS;
-use crate::lines::prefetch;
+use crate::lanes::prefetch;
 use rayon::prelude::*;
 
 /// Features whose sums share the first cache.

@@ -1,4 +1,4 @@
-use super::info::describe_network;
+use crate::describe;
 use crate::flags::{DeviceFlag, PairFlags, ShapeFlags, count};
 use crate::progress::{Pace, per_second};
 use crate::terminal::{field, note_field, print};
@@ -52,7 +52,7 @@ impl Bench {
         stage.setting = SettingRequest { inputs: Some(self.inputs.clone()), ..self.pairs.request()? };
         let plan = Plan::new(stage)?;
         note_field("setting", plan.setting());
-        note_field("network", describe_network(plan.architecture()));
+        note_field("network", describe::network(plan.architecture()));
         let device = self.device.open(plan.architecture(), Some(self.batch as usize))?;
         let (training, inference) = (training_rate(&plan, &device)?, inference_rate(&plan, &device)?);
         let drawing = drawing_rate(&plan)?;

@@ -1,3 +1,4 @@
+use crate::describe;
 use crate::flags::{DeviceFlag, PairFlags, count};
 use crate::output::Output;
 use crate::terminal::{note_field, print_result};
@@ -25,7 +26,7 @@ pub struct Import {
     force: bool,
     /// Fresh pairs on which it is measured
     #[arg(long, value_name = "N", value_parser = count, default_value = "1e6")]
-    samples: u64,
+    test: u64,
     /// Decides those pairs
     #[arg(long, value_name = "N", default_value_t = 0)]
     seed: u64,
@@ -48,11 +49,11 @@ impl Import {
         let mut model = Model::import(&files::read(&self.file, Model::MAX_BYTES)?, setting.clone())
             .with_context(|| format!("cannot import {}", self.file.display()))?;
         note_field("setting", &setting);
-        note_field("network", super::info::describe_network(model.network.architecture()));
+        note_field("network", describe::network(model.network.architecture()));
         let device = self.device.open(model.network.architecture(), None)?;
         let distinguisher = device.distinguisher(&model.network, setting.inputs())?;
         let stream = Stream::new(&setting, self.seed, Purpose::Test);
-        let result = progress::test(distinguisher.as_ref(), &stream, self.samples)?;
+        let result = progress::test(distinguisher.as_ref(), &stream, self.test)?;
         model.test = Some(result);
         output.write(&model.to_bytes())?;
         note_field("saved", self.output.display());

@@ -1,13 +1,12 @@
+use crate::describe;
 use crate::files::Found;
 use crate::tables::MemoryFlag;
-use crate::terminal::{describe, field, print};
+use crate::terminal::{field, print};
 use anyhow::{Context, Result, bail};
 use engine::cipher::Cipher;
 use engine::model::{BuiltIn, Listing, Model, Origin, Record, Stored, sha256};
 use engine::modt::Design;
-use engine::network::Architecture;
-use engine::table::Approximation;
-use engine::training::{Recipe, Stage, Teacher};
+use engine::training::Recipe;
 use indicatif::HumanCount;
 use serde_json::json;
 use std::path::{Path, PathBuf};
@@ -40,7 +39,7 @@ impl Info {
             Stored::Network(model) => return self.describe_network(model, bytes),
             Stored::Approximate(table) => {
                 let (design, filled) = (table.design(), table.cells().count() as u64);
-                let description = format!("{}; {} cells filled", describe_table(design), HumanCount(filled));
+                let description = format!("{}; {} cells filled", describe::table(design), HumanCount(filled));
                 ("table", description, json!({ "table": design, "filled": filled }))
             }
             Stored::Masked(modt) => {
@@ -65,7 +64,7 @@ impl Info {
         }
         print(field("setting", stored.setting()))?;
         print(field(kind, description))?;
-        print(field("test", stored.test().as_ref().map_or("none".into(), describe)))?;
+        print(field("test", stored.test().as_ref().map_or("none".into(), describe::result)))?;
         print(field("sha256", sha256(bytes)))
     }
 
@@ -89,7 +88,7 @@ impl Info {
         for vector in model.setting.cipher().vectors() {
             print(field(if vector.is_pinned { "pinned" } else { "vector" }, &vector.source))?;
         }
-        print(field("network", describe_network(architecture)))?;
+        print(field("network", describe::network(architecture)))?;
         print(field("origin", &model.origin))?;
         if let Origin::Trained { stages, .. } = &model.origin {
             for (Record { plan, test, .. }, number) in stages.iter().zip(1..) {
@@ -97,10 +96,10 @@ impl Info {
                     let setting = plan.setting().without_inputs();
                     print(field(&format!("stage {number}"), format_args!("{setting}: accuracy {:.4}", test.accuracy)))?;
                 }
-                print(field("recipe", describe_stage(plan.stage())))?;
+                print(field("recipe", describe::stage(plan.stage())))?;
             }
         }
-        print(field("test", model.test.as_ref().map_or("none".into(), describe)))?;
+        print(field("test", model.test.as_ref().map_or("none".into(), describe::result)))?;
         print(field("sha256", sha256(bytes)))
     }
 
@@ -121,41 +120,10 @@ impl Info {
         print(field("ciphers", Vec::from_iter(Cipher::built_in_names()).join(", ")))?;
         for (name, recipe) in recipes.into_iter().filter_map(|name| Some((name, Recipe::built_in(name)?))) {
             let stages = recipe.stages(None)?;
-            let last = stages.last().map(describe_stage).unwrap_or_default();
+            let last = stages.last().map(describe::stage).unwrap_or_default();
             let count = if stages.len() > 1 { format!("{} stages, the last ", stages.len()) } else { String::new() };
             print(field("recipe", format_args!("{name}: {count}{last}")))?;
         }
         Ok(())
     }
-}
-
-pub fn describe_network(architecture: &Architecture) -> String {
-    format!("{architecture}; {} weights", HumanCount(architecture.layout().len as u64))
-}
-
-pub fn describe_table(design @ Approximation { setting, mask, lookup, pairs, seed }: &Approximation) -> String {
-    let (mask, words, rounds) =
-        (setting.notation().show_difference(mask), setting.inputs().expressions(), lookup.rounds(setting));
-    let average = if rounds < setting.rounds() { ", averaged over the next round's key" } else { "" };
-    format!(
-        "{} bits, {mask} of [{words}], in {} real pairs of {rounds} rounds from seed {seed}{average}",
-        design.bits(),
-        HumanCount(*pairs)
-    )
-}
-
-pub fn describe_stage(stage: &Stage) -> String {
-    let (samples, Stage { batch, teacher, seed, .. }) = (HumanCount(stage.samples), stage);
-    let passes = match (stage.epochs, stage.fresh) {
-        (epochs, _) if stage.data_sha256.is_some() => format!("{epochs} x {samples} samples from files"),
-        (1, _) => format!("one pass over {samples} samples"),
-        (epochs, true) => format!("{epochs} epochs of {samples} fresh samples"),
-        (epochs, false) => format!("{epochs} epochs over the same {samples} samples"),
-    };
-    let labels = match (teacher, stage.teacher_keys) {
-        (Teacher::None, _) => String::new(),
-        (_, 0) => format!(", taught by {teacher}"),
-        (_, keys) => format!(", taught by {teacher} averaged over {keys} keys"),
-    };
-    format!("{passes}, batch {batch}{labels}, seed {seed}")
 }

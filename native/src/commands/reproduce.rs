@@ -1,6 +1,7 @@
 use crate::flags::{DeviceFlag, PairFlags};
+use crate::host::Terminal;
 use crate::progress::duration;
-use crate::reports::{ReportFlags, Terminal};
+use crate::reports::ReportFlags;
 use crate::scorer::Opener;
 use crate::tables::MemoryFlag;
 use crate::terminal::{note_field, print};
@@ -45,7 +46,7 @@ pub struct Reproduce {
 
 impl Reproduce {
     pub fn run(self) -> Result<()> {
-        let form = self.reports.form.form();
+        let form = self.reports.form();
         if self.ids.is_empty() {
             return list(form);
         }
@@ -70,7 +71,10 @@ impl Reproduce {
             match outcome {
                 Ok(report) => {
                     note_field(experiment.id, format_args!("took {}", duration(start.elapsed().as_secs_f64())));
-                    publisher.add(report)?;
+                    publisher.add(report);
+                    if publisher.is_unheard() {
+                        break;
+                    }
                 }
                 Err(error) if experiments.len() == 1 => {
                     return Err(error).context(format!("cannot run {}", experiment.id));
@@ -86,7 +90,7 @@ impl Reproduce {
             }
         }
         if publisher.reports.len() > 1 {
-            publisher.add(Report::summary(&publisher.reports))?;
+            publisher.add(Report::summary(&publisher.reports));
         }
         publisher.finish()?;
         if !failed.is_empty() {

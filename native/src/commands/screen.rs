@@ -1,7 +1,8 @@
 use crate::files;
 use crate::flags::DeviceFlag;
+use crate::host::Terminal;
 use crate::output::Output;
-use crate::reports::{ReportFlags, Terminal};
+use crate::reports::ReportFlags;
 use crate::signals::Signals;
 use crate::terminal::note_field;
 use anyhow::Result;
@@ -57,7 +58,7 @@ impl Screen {
         let is_given = self.diff.is_some() || self.key_diff.is_some();
         let read = || Difference::read(self.diff.as_deref(), self.key_diff.as_deref(), cipher.notation());
         let (difference, publisher) = (is_given.then(read).transpose()?, self.reports.publisher()?);
-        let model_file = self.save.as_ref().map(|path| self.reports.beside(path)).transpose()?;
+        let [model_file] = self.reports.beside([&self.save])?;
         let (terminal, device) = (Terminal::until(&signals), Device::open(self.device.device)?);
         note_field("cipher", &cipher);
         note_field("device", &device);
@@ -71,9 +72,9 @@ impl Screen {
         };
         let findings = pollster::block_on(screen.run())?;
         terminal.rest();
-        // The report comes first, so that a model that cannot be saved does not take it along.
-        publisher.finish_with(findings.report(), &[(Form::Json, format!("{}\n", findings.to_json()))])?;
-        model_file.map_or(Ok(()), |file| save(&findings, &file))
+        // Neither is lost if the other cannot be written.
+        let reported = publisher.finish_with(findings.report(), &[(Form::Json, format!("{}\n", findings.to_json()))]);
+        model_file.map_or(Ok(()), |file| save(&findings, &file)).and(reported)
     }
 }
 

@@ -1,7 +1,8 @@
 use crate::files;
 use crate::flags::{DeviceFlag, count};
+use crate::host::Terminal;
 use crate::progress::duration;
-use crate::reports::{ReportFlags, Terminal};
+use crate::reports::ReportFlags;
 use crate::terminal::note_field;
 use anyhow::{Result, bail};
 use engine::device::Device;

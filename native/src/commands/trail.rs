@@ -21,7 +21,7 @@ pub struct Trail {
     #[arg(long, value_name = "N", default_value_t = 5)]
     rounds: usize,
     /// Start from this difference or mask, which may be truncated [default: any]
-    #[arg(long, visible_aliases = ["difference", "from"], value_name = "DIFFERENCE")]
+    #[arg(long, visible_alias = "difference", value_name = "DIFFERENCE")]
     diff: Option<String>,
     /// End in this one [default: any]
     #[arg(long, value_name = "DIFFERENCE")]

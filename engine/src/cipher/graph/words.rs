@@ -1,7 +1,7 @@
 //! From a graph to a program in which a lane is one block. Wide words go in limbs of 32 bits.
 
 use super::{Graph, Node, ONE, Wire, ZERO};
-use crate::lines::pieces;
+use crate::lanes::pieces;
 use crate::program::{Binary, Builder, Program, Value, word_mask};
 
 /// Where a wire is: in a value that has no bit set outside `used`.

@@ -244,6 +244,10 @@ impl Notation {
                 }
             }
             let short = |number: &Number| number.digits().len() <= self.digits() || number.is_decimal();
+            // Beside a block in words, one short number is a block that lacks the others.
+            if numbers.len() > blocks && groups().any(|group| group.len() < in_block && short(&group[0])) {
+                return Err(miscounted());
+            }
             let only_last_words =
                 words.chunks(size).flat_map(|block| &block[..size - self.limbs]).all(|&word| word == 0);
             if blocks == 2

@@ -75,6 +75,8 @@ fn pairs_are_words_blocks_or_bits() {
         ("c65d 2696", "one block or two"),
         ("(50781, 9878)", "one block or two"),
         ("c65d 2696 a6a3", "expected 4 words"),
+        ("c65d/2696 a6a3", "expected 4 words"),
+        ("2696 a6a3/7b2a", "expected 4 words"),
         ("c65d2696 a6a37b2a 0 1", "too wide"),
         ("50781,9878,42659,31530", "too wide"),
     ] {

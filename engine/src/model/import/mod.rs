@@ -127,8 +127,9 @@ impl Foreign {
                 (self.convolutions[0].size(1), flattened / self.shape.filters);
         } else if architecture.layout().layers.get(self.convolutions.len()).is_none_or(|it| it.inputs != flattened) {
             let reads = |&bits: &usize| {
-                let layers = Architecture { words: bits, positions: 1, ..architecture.clone() }.layout().layers;
-                layers.get(self.convolutions.len()).is_some_and(|dense| dense.inputs == flattened)
+                let other = Architecture { words: bits, positions: 1, ..architecture.clone() };
+                other.validate().is_ok()
+                    && other.layout().layers.get(self.convolutions.len()).is_some_and(|it| it.inputs == flattened)
             };
             let network = (1..=4096).find(reads).map_or("another number of".into(), |bits| format!("about {bits}"));
             return Err(ImportError::DbitnetMisfit { network, setting: architecture.words * architecture.positions });
@@ -151,6 +152,9 @@ impl Foreign {
         {
             let (kernel, bias) = linear.kernel_and_bias([taps, inputs, outputs])?;
             let [gamma, beta, mean, variance] = norm.take([&[outputs][..]; 4])?;
+            // A published file has an infinite variance. Such a channel is its beta alone.
+            let finite = |(&gamma, &variance)| if variance == f32::INFINITY { (0.0, 1.0) } else { (gamma, variance) };
+            let (gamma, variance) = &gamma.iter().zip(variance).map(finite).collect::<(Vec<_>, Vec<_>)>();
             if ours.has_norm_last() {
                 values.extend([kernel, gamma, beta, mean, variance, &bias].concat());
             } else {
@@ -161,6 +165,8 @@ impl Foreign {
         }
         let (kernel, bias) = linear[expected].kernel_and_bias([1, layout.output_kernel.len(), 1])?;
         values.extend([kernel, &bias].concat());
+        // Weight decay leaves these, and many processors are very slow with them.
+        values.iter_mut().filter(|value| value.is_subnormal()).for_each(|value| *value = 0.0);
         Ok(values)
     }
 }

@@ -43,19 +43,21 @@ fn an_import_gives_the_logits_of_the_program_that_saved_it() {
 }
 
 /// Weights alone, as Keras 2 saves them. The layers' numbers fall, so that neither they nor the alphabet give the order.
-fn keras_2(kinds: &str, stem: [u64; 3], value: f32) -> Vec<u8> {
+fn keras_2(kinds: &str, stem: [u64; 3], variance: f32) -> Vec<u8> {
     let (mut file, mut names) = (FileBuilder::new(), Vec::new());
-    let mut kernels = [&stem[..], &[32, 2], &[2, 1]].into_iter();
+    let mut kernels = [&[32, 2][..], &[2, 1]].into_iter();
     for kind in kinds.split(' ') {
         names.push(format!("{kind}_{}", 20 - names.len()));
         let shapes = match kind {
-            "conv1d" | "dense" => vec![kernels.next().unwrap()],
+            "conv1d" => vec![&stem[..]],
+            "dense" => vec![kernels.next().unwrap()],
             "batch_normalization" => vec![&[2][..]; 4],
             _ => Vec::new(),
         };
         let mut group = file.create_group(&names[names.len() - 1]);
         let paths = Vec::from_iter((0..shapes.len()).map(|index| format!("array{index}:0")));
         for (path, shape) in paths.iter().zip(shapes) {
+            let value = if path == "array3:0" { variance } else { 0.5 };
             group
                 .create_dataset(path)
                 .with_f32_data(&vec![value; shape.iter().product::<u64>() as usize])
@@ -95,6 +97,8 @@ fn other_layers_and_sizes_are_refused_by_name() {
         assert!(refusal.contains(cause), "{refusal}");
     }
     assert!(refusal(&keras_2(&plain, [1, 4, 2], f32::NAN)).contains("finite"));
+    let silenced = Model::import(&keras_2(&plain, [1, 4, 2], f32::INFINITY), raw_setting()).unwrap().network;
+    assert!(silenced.architecture().layout().layers.iter().all(|it| silenced.values()[it.gamma()] == [0.0; 2]));
     assert!(refusal(&keras_2(&plain, [1, 2, 2], 0.5)).contains("reads 2 words"));
     assert!(refusal(&FileBuilder::new().finish().unwrap()).contains("no layers"));
     assert!(refusal(&zipped(&[("X.npy", b"")])).contains("neither"));

@@ -1,7 +1,7 @@
 //! A trained layer, with batch norm at its running statistics.
 
 use super::convolution::Convolution;
-use crate::lines::{Line, padded};
+use crate::lanes::{Line, padded};
 use crate::network::{Layout, Network};
 use fearless_simd::prelude::*;
 

@@ -7,7 +7,7 @@ use super::words::Words;
 use crate::device::Pending;
 use crate::distinguisher::Distinguisher;
 use crate::evaluation::Tally;
-use crate::lines::{Line, dot, padded, pieces, room, span};
+use crate::lanes::{Line, dot, padded, pieces, room, span};
 use crate::network::Network;
 use crate::pairs::{InputWords, Pairs, Stream};
 use fearless_simd::{Level, dispatch, prelude::*};

@@ -20,7 +20,7 @@ pub use training::Shift;
 
 use super::{Activation, Learner, Lesson, Network, State};
 use crate::distinguisher::Distinguisher;
-use crate::lines::relu;
+use crate::lanes::relu;
 use crate::pairs::InputWords;
 use fearless_simd::{Level, f32x16, prelude::*};
 

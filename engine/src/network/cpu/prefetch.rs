@@ -1,7 +1,7 @@
 //! A batch's activations outgrow the caches. The products leave the memory idle, so they fetch
 //! what the next few samples will need, a little on each turn of their inner loop.
 
-use crate::lines::{Line, prefetch};
+use crate::lanes::{Line, prefetch};
 use std::ops::Range;
 
 const BYTES_PER_TURN: usize = 2 * size_of::<Line>();

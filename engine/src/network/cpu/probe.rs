@@ -2,7 +2,7 @@
 
 use super::convolution::Scratch;
 use super::folded::Folded;
-use crate::lines::{LANES, Line, add_scaled, dot, floats, floats_mut, lines_for, padded, zeros};
+use crate::lanes::{LANES, Line, add_scaled, dot, floats, floats_mut, lines_for, padded, zeros};
 use crate::network::{Layer, Network};
 use fearless_simd::{Level, dispatch, prelude::*};
 

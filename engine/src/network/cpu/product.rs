@@ -1,7 +1,7 @@
 //! The one matrix product that every layer comes down to, forward and backward.
 
 use super::prefetch::Prefetch;
-use crate::lines::{Line, floats};
+use crate::lanes::{Line, floats};
 use fearless_simd::{f32x16, prelude::*};
 
 /// The left operand, read one number at a time, so that its transpose costs nothing.

@@ -5,7 +5,7 @@ use super::convolution::Scratch;
 use super::stage::Stage;
 use super::words::Words;
 use crate::evaluation::Tally;
-use crate::lines::{Line, add_scaled, dot, floats, floats_mut, lines_for, pieces, relu, room, span, zeros};
+use crate::lanes::{Line, add_scaled, dot, floats, floats_mut, lines_for, pieces, relu, room, span, zeros};
 use crate::network::{Lesson, Loss, Step, rules};
 use fearless_simd::prelude::*;
 use std::cell::RefCell;

@@ -2,7 +2,7 @@
 
 use super::activated;
 use super::convolution::Convolution;
-use crate::lines::{Line, zeros};
+use crate::lanes::{Line, zeros};
 use fearless_simd::{f32x16, prelude::*};
 
 /// A layer, with what this batch makes of its batch norm. `z` is what batch norm reads.

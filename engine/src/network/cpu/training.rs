@@ -5,7 +5,7 @@ use super::shard::{Output, Shard, WORKSPACE, Workspace};
 use super::stage::Stage;
 use crate::device::{DeviceError, Pending};
 use crate::evaluation::Tally;
-use crate::lines::{Line, floats, floats_mut, padded, pieces};
+use crate::lanes::{Line, floats, floats_mut, padded, pieces};
 use crate::network::learner::Kernels;
 use crate::network::{Layout, Learner, Lesson, Role, State, Step, Update, rules};
 use fearless_simd::{Level, dispatch};

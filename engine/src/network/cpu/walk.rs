@@ -1,6 +1,6 @@
 //! The loop under every transform: from a few places in each sample to a few others.
 
-use crate::lines::Line;
+use crate::lanes::Line;
 use fearless_simd::{f32x16, prelude::*};
 
 /// Where `N` runs of lines start in the first sample. A missing one reads as zero, and is not written.

@@ -1,6 +1,6 @@
 //! From input words to the first layer's input.
 
-use crate::lines::{LANES, Line, lines_for, pieces, span};
+use crate::lanes::{LANES, Line, lines_for, pieces, span};
 use crate::network::Layer;
 use crate::pairs::{InputWords, Pairs};
 use fearless_simd::{f32x16, prelude::*, u32x16};

@@ -3,7 +3,7 @@
 use super::{Activation, Architecture, Layer, Network, Padding};
 use crate::device::{DeviceError, Pending};
 use crate::distinguisher::Distinguisher;
-use crate::lines::pieces;
+use crate::lanes::pieces;
 use crate::pairs::{InputWords, Pairs};
 use burn::module::{Module, Param};
 use burn::tensor::activation::relu;

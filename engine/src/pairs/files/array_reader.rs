@@ -113,6 +113,7 @@ pub struct ArrayReader {
     columns: usize,
     len: u64,
     done: u64,
+    notes: Vec<String>,
 }
 
 impl ArrayReader {
@@ -136,8 +137,14 @@ impl ArrayReader {
         let (word, block) = (notation.word_bits(), notation.block_bits());
         let bits_of =
             |columns: u64| [1, word, block].into_iter().find(|bits| (all / bits) as u64 == columns && *bits <= 64);
+        let mut notes = Vec::new();
         let (len, bits) = match pairs.header.shape[..] {
-            [len, columns] if bits_of(columns).is_some() => (len, bits_of(columns)),
+            [len, columns] if bits_of(columns).is_some() => {
+                if len == (all / word) as u64 {
+                    notes.push(format!("the shape {shape} could have a pair in each column; each row is read as one"));
+                }
+                (len, bits_of(columns))
+            }
             // As `np.array([c0l, c0r, c1l, c1r])` has them.
             [words, len] if words == (all / word) as u64 => {
                 pairs.header.is_by_column ^= true;
@@ -164,7 +171,7 @@ impl ArrayReader {
         {
             return Err(refusal(format!("it has {len} pairs, but its labels have the shape {}", header.shown_shape())));
         }
-        Ok(Self { notation, pairs, labels, bits, columns: all / bits, len, done: 0 })
+        Ok(Self { notation, pairs, labels, bits, columns: all / bits, len, done: 0, notes })
     }
 
     fn read(&mut self, first: u64, count: usize) -> Result<Part, FileError> {
@@ -208,7 +215,7 @@ impl ArrayReader {
                 rows.iter_mut().zip(packed).for_each(|(limb, packed)| *limb = packed);
             }
         }
-        Ok(Part { rows, labels: self.read_labels(first, count)?, notes: Vec::new() })
+        Ok(Part { rows, labels: self.read_labels(first, count)?, notes: std::mem::take(&mut self.notes) })
     }
 
     fn read_labels(&mut self, first: u64, count: usize) -> Result<Vec<Option<bool>>, FileError> {

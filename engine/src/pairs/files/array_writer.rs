@@ -50,10 +50,7 @@ impl<S: Read + Write + Seek> ArrayWriter<S> {
 
     /// Pairs without labels get no array of them.
     pub fn push(&mut self, Part { rows, labels, .. }: &Part, logits: &[f32]) -> Result<(), FileError> {
-        let Notation { bits, block_words, .. } = self.notation;
-        if let Some(index) = logits.iter().position(|logit| !logit.is_finite()) {
-            return Err(FileError::Logit(self.notation.show_pair(&rows[2 * block_words * index..][..2 * block_words])));
-        }
+        let bits = self.notation.bits;
         if self.rows == 0 && labels.first() == Some(&None) {
             self.spools.retain(|(column, _)| *column != Column::Labels);
         }

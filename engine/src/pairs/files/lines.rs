@@ -1,8 +1,8 @@
 //! Pairs from the lines of a text file: typed, saved by a spreadsheet, or written by a script.
 
 use super::Labels;
+use super::header::{LABEL_COLUMNS, Table, plain_name};
 use super::pattern::{Others, Pattern};
-use super::table::{LABEL_COLUMNS, Table, plain_name};
 use crate::cipher::{Notation, NotationError, quoted};
 
 pub const MAX_LINE_BYTES: usize = 1 << 16;

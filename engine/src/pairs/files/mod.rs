@@ -2,10 +2,10 @@
 
 mod array_reader;
 mod array_writer;
+mod header;
 mod lines;
 mod npy;
 mod pattern;
-mod table;
 #[cfg(test)]
 mod tests;
 mod text_reader;
@@ -63,8 +63,6 @@ pub enum FileError {
     Empty(String),
     #[error("{0}")]
     Array(String),
-    #[error("the model gives no finite logit for {0}; its weights are too large")]
-    Logit(String),
     #[error("{0}")]
     Unlabelled(&'static str),
     #[error(transparent)]

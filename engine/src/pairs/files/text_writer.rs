@@ -31,6 +31,7 @@ impl TextWriter {
         }
     }
 
+    /// The logits are finite.
     pub fn lines(self, rows: &[u32], labels: &[Option<bool>], logits: Option<&[f32]>) -> Result<Vec<u8>, FileError> {
         let (notation, mut digits) = (self.notation, zmij::Buffer::new());
         let mut text = Vec::with_capacity(rows.len() * notation.digits() + 80 * labels.len());
@@ -45,9 +46,6 @@ impl TextWriter {
         let [to_pair, to_score, to_logit, to_verdict, to_label, after_verdict, after_label] = marks.map(str::as_bytes);
         for (index, (pair, label)) in rows.chunks_exact(2 * notation.block_words).zip(labels).enumerate() {
             let logit = logits.map(|logits| logits[index]);
-            if logit.is_some_and(|logit| !logit.is_finite()) {
-                return Err(FileError::Logit(notation.show_pair(pair)));
-            }
             put(&mut text, to_pair);
             if self.style == TextStyle::Gohr {
                 write_blocks(notation, pair, &mut text);

@@ -9,7 +9,7 @@ mod tests;
 use super::cells::{Memory, mapped};
 use super::{Lookup, TableError};
 use crate::evaluation::Evaluation;
-use crate::lines::pieces;
+use crate::lanes::pieces;
 use crate::model::FileError;
 use crate::model::container::Format;
 use crate::pairs::{Purpose, RandomClass, RealPairs, Setting};

@@ -3,8 +3,8 @@
 use super::{ApproximateTable, Approximation, Counts};
 use crate::device::{Device, Pending};
 use crate::distinguisher::{Distinguisher, KeyAverage, Keys};
+use crate::lanes::{LANES, Line};
 use crate::linear::Linear;
-use crate::lines::{LANES, Line};
 use crate::network::cpu::Cpu;
 use crate::pairs::{Pairs, random_words};
 use crate::program::Runner;

@@ -1,8 +1,8 @@
 //! A full table in the CPU's memory, which a round changes in place.
 
 use super::{Memory, Moves, Rows, mapped};
+use crate::lanes::{LANES, Line, floats};
 use crate::linear::Span;
-use crate::lines::{LANES, Line, floats};
 use crate::table::transition::{Grid, Scratch, Transition};
 use fearless_simd::{Level, dispatch, f32x16, prelude::*};
 use rayon::prelude::*;

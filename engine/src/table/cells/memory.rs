@@ -19,7 +19,7 @@ pub use heap::{Memory, mapped};
 /// A browser maps no pages.
 #[cfg(target_family = "wasm")]
 mod heap {
-    use crate::lines::Line;
+    use crate::lanes::Line;
 
     pub struct Memory(Vec<Line>, usize);
 

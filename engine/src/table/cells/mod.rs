@@ -10,7 +10,7 @@ pub use memory::{Memory, mapped};
 pub use moves::Moves;
 pub use sparse::Sparse;
 
-use crate::lines::Line;
+use crate::lanes::Line;
 
 /// Cells that the CPU can read.
 pub trait Rows: Sync {

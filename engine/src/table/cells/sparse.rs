@@ -1,8 +1,8 @@
 //! An early round's table: a list of the filled cells of each row.
 
 use super::{Memory, Rows, mapped};
+use crate::lanes::{LANES, Line, floats_mut};
 use crate::linear::Linear;
-use crate::lines::{LANES, Line, floats_mut};
 use crate::table::transition::{Grid, Scratch, Transition};
 use fearless_simd::{Level, dispatch};
 use rayon::prelude::*;

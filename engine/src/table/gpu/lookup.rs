@@ -2,7 +2,7 @@
 
 use super::{Cut, GpuTable, units};
 use crate::device::DeviceError;
-use crate::lines::LANES;
+use crate::lanes::LANES;
 use crate::network::gpu::Memory;
 use crate::table::carries::{CHUNK_BITS, Clue, PATHS, Paths};
 use cubecl::prelude::*;

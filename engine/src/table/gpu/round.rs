@@ -2,7 +2,7 @@
 //! `top` is a band's first row, and `first` a slab's first column.
 
 use super::Cut;
-use crate::lines::LANES;
+use crate::lanes::LANES;
 use crate::table::transition::butterfly::butterfly;
 use cubecl::prelude::*;
 

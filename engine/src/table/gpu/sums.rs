@@ -3,8 +3,8 @@
 use super::round::map;
 use super::{Cut, GpuTable, units};
 use crate::device::DeviceError;
+use crate::lanes::LANES;
 use crate::linear::Linear;
-use crate::lines::LANES;
 use crate::network::gpu::Memory;
 use cubecl::prelude::*;
 

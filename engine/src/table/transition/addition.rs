@@ -10,8 +10,8 @@
 use super::Kernel;
 use super::butterfly::butterfly;
 use crate::cipher::{Cipher, Gate, Step};
+use crate::lanes::{LANES, Line, floats, floats_mut, room};
 use crate::linear::{Linear, Span};
-use crate::lines::{LANES, Line, floats, floats_mut, room};
 use crate::program::{Binary, word_mask};
 use fearless_simd::{f32x16, prelude::*};
 

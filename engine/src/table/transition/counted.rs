@@ -2,7 +2,7 @@
 
 use super::unpack;
 use crate::cipher::Cipher;
-use crate::lines::{Line, floats, floats_mut};
+use crate::lanes::{Line, floats, floats_mut};
 use rayon::prelude::*;
 
 const MAX_BLOCK_BITS: usize = 16;

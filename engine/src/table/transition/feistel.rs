@@ -3,8 +3,8 @@
 
 use super::Kernel;
 use crate::cipher::Step;
+use crate::lanes::{LANES, Line};
 use crate::linear::{Linear, Span};
-use crate::lines::{LANES, Line};
 use crate::program::word_mask;
 use fearless_simd::prelude::*;
 

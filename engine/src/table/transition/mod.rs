@@ -12,8 +12,8 @@ pub(crate) use crate::cipher::{pack, unpack};
 
 use super::TableError;
 use crate::cipher::Cipher;
+use crate::lanes::{LANES, Line};
 use crate::linear::Linear;
-use crate::lines::{LANES, Line};
 use crate::pairs::random_words;
 use crate::program::word_mask;
 use addition::Addition;

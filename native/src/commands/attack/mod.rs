@@ -9,7 +9,8 @@ pub use profile::Profile;
 pub use rank::Rank;
 
 use crate::flags::{DeviceFlag, count};
-use crate::reports::{ReportFlags, Terminal};
+use crate::host::Terminal;
+use crate::reports::ReportFlags;
 use crate::signals::Signals;
 use crate::terminal::note_field;
 use anyhow::Result;

@@ -19,7 +19,7 @@ pub struct Neutral {
     #[arg(long, value_name = "N")]
     rounds: usize,
     /// The plaintexts' difference
-    #[arg(long, visible_aliases = ["difference", "from"], value_name = "DIFFERENCE")]
+    #[arg(long, visible_alias = "difference", value_name = "DIFFERENCE")]
     diff: String,
     /// The difference after those rounds
     #[arg(long, value_name = "DIFFERENCE")]

@@ -1,5 +1,6 @@
 use crate::flags::{PairFlags, count};
-use crate::reports::{ReportFlags, Terminal};
+use crate::host::Terminal;
+use crate::reports::ReportFlags;
 use crate::scorer::ScorerFlags;
 use anyhow::Result;
 use engine::attack;
@@ -15,7 +16,7 @@ pub struct Profile {
     scorer: ScorerFlags,
     /// Real pairs for each offset
     #[arg(long, value_name = "N", value_parser = count, default_value = "256")]
-    pairs: u64,
+    samples: u64,
     #[command(flatten)]
     reports: ReportFlags,
     #[command(flatten)]
@@ -26,7 +27,7 @@ impl Profile {
     pub fn run(self) -> Result<()> {
         let (publisher, terminal) = (self.reports.publisher()?, Terminal::new());
         let subject = self.scorer.opener().open(&self.scorer.model, self.setting.request()?)?.subject;
-        let profile = pollster::block_on(attack::Profile::of(&terminal, &subject, self.pairs))?;
+        let profile = pollster::block_on(attack::Profile::of(&terminal, &subject, self.samples))?;
         terminal.rest();
         let own = [(Form::Json, format!("{}\n", json!(profile))), (Form::Csv, profile.to_csv())];
         publisher.finish_with(profile.report(&subject), &own)

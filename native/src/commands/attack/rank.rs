@@ -1,6 +1,7 @@
 use super::ChallengeFlags;
 use crate::flags::{PairFlags, count};
-use crate::reports::{ReportFlags, Terminal};
+use crate::host::Terminal;
+use crate::reports::ReportFlags;
 use crate::scorer::ScorerFlags;
 use anyhow::Result;
 use engine::attack::LastKey;

@@ -1,9 +1,10 @@
 //! `classify --pairs`: a row for each batch.
 
-use crate::terminal::print_lines;
+use crate::pair_output::PairOutput;
+use crate::scorer::logits;
 use anyhow::{Result, bail};
-use engine::distinguisher::{Distinguisher, Rule, is_real, score};
-use engine::pairs::Pairs;
+use engine::distinguisher::{Rule, Subject, finite, is_real, score};
+use engine::pairs::files::TextStyle;
 
 #[derive(serde::Serialize)]
 struct Row {
@@ -15,58 +16,60 @@ struct Row {
 }
 
 pub struct Batches<'a> {
-    distinguisher: &'a dyn Distinguisher,
+    subject: &'a Subject,
     size: usize,
     rule: Rule,
-    json: bool,
+    output: &'a mut PairOutput,
+    /// Words in a pair.
+    width: usize,
     /// The words of pairs that wait for the rest of their batch.
     waiting: Vec<u32>,
     done: u64,
 }
 
 impl<'a> Batches<'a> {
-    pub fn new(distinguisher: &'a dyn Distinguisher, size: usize, rule: Rule, json: bool) -> Self {
-        Self { distinguisher, size, rule, json, waiting: Vec::new(), done: 0 }
+    pub fn new(subject: &'a Subject, size: usize, rule: Rule, output: &'a mut PairOutput) -> Result<Self> {
+        if !matches!(output.style(), Some(TextStyle::Csv | TextStyle::JsonLines)) {
+            bail!("verdicts on batches are written as CSV or JSON Lines");
+        }
+        let width = 2 * subject.setting.notation().block_words;
+        Ok(Self { subject, size, rule, output, width, waiting: Vec::new(), done: 0 })
     }
 
-    /// Each pair is `width` words.
-    pub fn take(&mut self, rows: &[u32], width: usize) -> Result<()> {
+    pub fn take(&mut self, rows: &[u32]) -> Result<()> {
         self.waiting.extend(rows);
-        self.score(self.waiting.len() - self.waiting.len() % (self.size * width), width)
+        self.score(self.waiting.len() - self.waiting.len() % (self.size * self.width))
     }
 
     /// The last batch may be short, unless the network needs it whole.
-    pub fn finish(mut self, name: &str, width: usize) -> Result<()> {
-        let left = self.waiting.len() / width;
-        if left > 0 && self.distinguisher.width() > 1 {
+    pub fn finish(mut self, name: &str) -> Result<()> {
+        let left = self.waiting.len() / self.width;
+        if left > 0 && self.subject.distinguisher.width() > 1 {
             bail!("{name} ends with {left} pairs, which get no verdict: the network reads {} at once", self.size);
         }
-        self.score(self.waiting.len(), width)
+        self.score(self.waiting.len())
     }
 
-    fn score(&mut self, words: usize, width: usize) -> Result<()> {
+    fn score(&mut self, words: usize) -> Result<()> {
         if words == 0 {
             return Ok(());
         }
-        let pairs = Pairs::from_rows(self.waiting.drain(..words).as_slice(), width);
-        let (logits, each) = (pollster::block_on(self.distinguisher.logits(&pairs))?, self.distinguisher.width());
+        let logits = logits(self.subject, self.waiting.drain(..words).as_slice())?;
+        let (each, is_json) = (self.subject.distinguisher.width(), self.output.style() == Some(TextStyle::JsonLines));
+        let batches = || logits.chunks(self.size / each);
         let (mut table, mut objects) =
             (csv::WriterBuilder::new().has_headers(self.done == 0).from_writer(Vec::new()), Vec::new());
-        for logits in logits.chunks(self.size / each) {
-            let logit = self.rule.combine(logits);
-            if !logit.is_finite() {
-                bail!("the model gives no finite logit for a batch; its weights are too large");
-            }
+        for (own, logit) in batches().zip(finite(batches().map(|own| self.rule.combine(own)).collect())?) {
             self.done += 1;
             let verdict = if is_real(logit) { "real" } else { "random" };
-            let row = Row { batch: self.done, pairs: logits.len() * each, score: score(logit), logit, verdict };
-            if self.json {
+            let row = Row { batch: self.done, pairs: own.len() * each, score: score(logit), logit, verdict };
+            if is_json {
                 serde_json::to_writer(&mut objects, &row)?;
                 objects.push(b'\n');
             } else {
                 table.serialize(row)?;
             }
         }
-        print_lines(&if self.json { objects } else { table.into_inner()? })
+        self.output.write_lines(&if is_json { objects } else { table.into_inner()? })
     }
 }

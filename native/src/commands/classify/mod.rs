@@ -3,11 +3,9 @@ mod batches;
 use crate::flags::{BatchFlags, PairFlags};
 use crate::pair_input::PairInput;
 use crate::pair_output::OutputFlags;
-use crate::scorer::{Opener, ScorerFlags};
+use crate::scorer::{Opener, ScorerFlags, logits};
 use anyhow::Result;
 use batches::Batches;
-use engine::distinguisher::Subject;
-use engine::pairs::Pairs;
 use std::path::PathBuf;
 
 /// Score pairs: 1 is surely real, 0 is surely random
@@ -37,22 +35,19 @@ impl Classify {
     pub fn run(self) -> Result<()> {
         let input = PairInput::open(&self.file, self.labels.as_deref())?;
         let opener = Opener { prefers_cpu: input.is_small(), ..self.scorer.opener() };
-        let Subject { distinguisher, setting, .. } =
-            opener.for_given_pairs(&self.scorer.model, self.pairs.request()?)?.subject;
-        let (notation, name) = (setting.notation(), input.name.clone());
-        let width = 2 * notation.block_words;
-        if let Some(size) = self.batches.size(&*distinguisher)? {
-            let mut batches =
-                Batches::new(&*distinguisher, size, self.batches.rule(), self.output.is_json_on_stdout()?);
-            input.in_helpings(notation, self.output.labels(), distinguisher.appetite(), |part| {
-                batches.take(&part.rows, width)
-            })?;
-            return batches.finish(&name, width);
-        }
+        let subject = opener.for_given_pairs(&self.scorer.model, self.pairs.request()?)?.subject;
+        let (notation, name) = (subject.setting.notation(), input.name.clone());
+        let (labels, helping) = (self.output.labels(), subject.distinguisher.appetite());
         let mut output = self.output.open(notation, true, None)?;
-        input.in_helpings(notation, self.output.labels(), distinguisher.appetite(), |part| {
-            output.push(&part, Some(&pollster::block_on(distinguisher.logits(&Pairs::from_rows(&part.rows, width)))?))
-        })?;
+        if let Some(size) = self.batches.size(&*subject.distinguisher)? {
+            let mut batches = Batches::new(&subject, size, self.batches.rule(), &mut output)?;
+            input.in_helpings(notation, labels, helping, |part| batches.take(&part.rows))?;
+            batches.finish(&name)?;
+        } else {
+            input.in_helpings(notation, labels, helping, |part| {
+                output.push(&part, Some(&logits(&subject, &part.rows)?))
+            })?;
+        }
         output.finish()
     }
 }

@@ -1,9 +1,10 @@
 //! `eval --pairs`, and `eval` of a network that reads whole batches.
 
 use super::Eval;
+use crate::describe;
 use crate::progress::{self, Meter};
 use crate::scorer::Opener;
-use crate::terminal::{describe, field, note_field, print, print_result};
+use crate::terminal::{field, note_field, print, print_result};
 use anyhow::{Result, bail};
 use engine::distinguisher::{Distinguisher, Rule, Subject};
 use engine::evaluation::Evaluation;
@@ -47,7 +48,7 @@ impl Eval {
             results[1..].iter().for_each(|(key, _, result)| object[key] = json!(result));
             context[if one_key { "one_key" } else { "own_keys" }] = object;
             lines.push(format!("batches of {pairs} pairs, with {keys}"));
-            lines.extend(results.iter().map(|(_, name, result)| field(name, describe(result))));
+            lines.extend(results.iter().map(|(_, name, result)| field(name, describe::result(result))));
         }
         if !self.json {
             return lines.iter().try_for_each(print);

@@ -2,11 +2,10 @@
 
 use crate::flags::PairFlags;
 use crate::pair_input::PairInput;
-use crate::scorer::{Opener, Scorer, ScorerFlags};
+use crate::scorer::{Opener, Scorer, ScorerFlags, logits};
 use crate::terminal::print_result;
 use anyhow::{Context, Result, bail};
 use engine::evaluation::Tally;
-use engine::pairs::Pairs;
 use engine::pairs::files::Labels;
 use serde_json::json;
 
@@ -22,8 +21,7 @@ pub fn evaluate(scorer: &ScorerFlags, pairs: &PairFlags, input: PairInput, json:
         let labels = Option::<Vec<_>>::from_iter(part.labels.iter().map(|label| label.map(u32::from)));
         let labels =
             labels.with_context(|| format!("{name} has pairs without a label; an npy file's go in --labels"))?;
-        let pairs = Pairs::from_rows(&part.rows, 2 * notation.block_words);
-        tally += Tally::of(&pollster::block_on(distinguisher.logits(&pairs))?, &labels);
+        tally += Tally::of(&logits(&subject, &part.rows)?, &labels);
         Ok(())
     })?;
     if tally.real.min(tally.random) == 0 {

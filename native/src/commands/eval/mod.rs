@@ -1,11 +1,12 @@
 mod batches;
 mod data;
 
+use crate::describe;
 use crate::flags::{BatchFlags, PairFlags, count};
 use crate::pair_input::PairInput;
 use crate::progress::{self, Meter};
 use crate::scorer::{Opener, Scorer, ScorerFlags};
-use crate::terminal::{describe, field, print, print_result};
+use crate::terminal::{field, print, print_result};
 use anyhow::{Result, bail};
 use engine::evaluation::{Agreement, Evaluation, interval};
 use engine::pairs::{Purpose, Stream};
@@ -84,8 +85,8 @@ impl Eval {
             });
             return print_result(&first, true, context);
         }
-        print(field("first", describe(&first)))?;
-        print(field("second", describe(&second)))?;
+        print(field("first", describe::result(&first)))?;
+        print(field("second", describe::result(&second)))?;
         print(field("agreement", format_args!("{same:.4} (95% interval {low:.4} to {high:.4})")))?;
         print(field(
             "real by",

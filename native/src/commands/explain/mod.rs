@@ -1,12 +1,14 @@
 mod masks;
 
+use crate::describe;
 use crate::files::Found;
 use crate::flags::{DeviceFlag, PairFlags};
+use crate::host::Terminal;
 use crate::output::Output;
-use crate::reports::{FormFlags, Publisher, Terminal};
+use crate::reports::{Publisher, ReportFlags};
 use crate::scorer::Opener;
 use crate::tables::MemoryFlag;
-use crate::terminal::{describe, note_field};
+use crate::terminal::note_field;
 use anyhow::{Result, bail};
 use engine::device::Device;
 use engine::distinguisher::Subject;
@@ -30,25 +32,19 @@ pub struct Explain {
     /// A network or an M-ODT model: a file, or a built-in one
     model: Option<PathBuf>,
     /// Explain the verdict on this pair, such as "c65d/2696 a6a3/7b2a". May be repeated
-    #[arg(long, requires = "model", conflicts_with_all = ["show", "MaskFlags", "output"])]
+    #[arg(long, requires = "model", conflicts_with_all = ["show", "MaskFlags", "save"])]
     pair: Vec<String>,
     /// What to find out about a network [default: formulas,bits,modt]
     #[arg(long, value_name = "LIST", value_delimiter = ',', ignore_case = true, requires = "model")]
     show: Vec<Topic>,
     /// Save the M-ODT model, for `eval`, `classify` and the page
-    #[arg(short, long, value_name = "MODEL")]
-    output: Option<PathBuf>,
+    #[arg(long, value_name = "MODEL")]
+    save: Option<PathBuf>,
     /// Save its masks as text, the best first
     #[arg(long, value_name = "FILE")]
     save_masks: Option<PathBuf>,
-    /// Also write the report, in the form that its name says: .html, .svg, .tex, .csv, .json or .txt. May be repeated
-    #[arg(long, value_name = "FILE")]
-    report: Vec<PathBuf>,
-    /// Replace those files if they exist
-    #[arg(long)]
-    force: bool,
     #[command(flatten)]
-    form: FormFlags,
+    reports: ReportFlags,
     /// Use small sizes
     #[arg(long)]
     quick: bool,
@@ -89,13 +85,8 @@ struct Explaining<'a> {
 
 impl Explain {
     pub fn run(self) -> Result<()> {
-        let files: Vec<&PathBuf> = self.output.iter().chain(&self.save_masks).chain(&self.report).collect();
-        if let Some((_, twice)) = files.iter().enumerate().find(|(index, path)| files[..*index].contains(path)) {
-            bail!("{} is named for two outputs", twice.display());
-        }
-        let place = |path: &Option<PathBuf>| path.as_ref().map(|path| Output::new(path, self.force)).transpose();
-        let (model_file, mask_file) = (place(&self.output)?, place(&self.save_masks)?);
-        let (publisher, terminal) = (Publisher::new(self.form.form(), &self.report, self.force)?, &Terminal::new());
+        let [model_file, mask_file] = self.reports.beside([&self.save, &self.save_masks])?;
+        let (publisher, terminal) = (self.reports.publisher()?, &Terminal::new());
         let lab = Lab::new(terminal, Device::open(self.device.device)?, self.memory.bytes());
         let lab = Lab { seed: self.seed, quick: self.quick, ..lab };
         let mut work = Explaining { flags: &self, lab, terminal, publisher, model_file, mask_file };
@@ -108,9 +99,9 @@ impl Explain {
 }
 
 impl Explaining<'_> {
-    fn publish(&mut self, id: &str, title: &str, parts: Vec<Part>) -> Result<()> {
+    fn publish(&mut self, id: &str, title: &str, parts: Vec<Part>) {
         self.terminal.rest();
-        self.publisher.add(Report { id: id.into(), title: title.into(), parts })
+        self.publisher.add(Report { id: id.into(), title: title.into(), parts });
     }
 
     fn model(&mut self, name: &Path) -> Result<()> {
@@ -132,7 +123,8 @@ impl Explaining<'_> {
             Stored::Masked(modt) => {
                 self.save_masks(&modt)?;
                 let parts = pairs.iter().flat_map(|pair| modt.deciding_masks(pair)).collect();
-                self.publish("pair", "The masks that decided", parts)
+                self.publish("pair", "The masks that decided", parts);
+                Ok(())
             }
             Stored::Network(_) if subject.distinguisher.width() == 1 => self.network(&subject, &pairs),
             _ => bail!("only networks on one pair and M-ODT models can be explained"),
@@ -149,20 +141,20 @@ impl Explaining<'_> {
         if !pairs.is_empty() {
             let probe = self.lab.probe(subject)?;
             let parts = pairs.iter().flat_map(|pair| deciding_bits(&probe, &subject.setting, pair, *seed)).collect();
-            self.publish("pair", "The bits that decided", parts)?;
+            self.publish("pair", "The bits that decided", parts);
         }
         if wants(Topic::Formulas) {
             let part = FirstLayer::part(self.lab.weights_of(subject)?, &subject.name);
-            self.publish("formulas", "The first layer as Boolean formulas", vec![part])?;
+            self.publish("formulas", "The first layer as Boolean formulas", vec![part]);
         }
         let mut own = None;
         if wants(Topic::Bits) {
             let parts = own.insert(self.lab.attributions(subject)?).parts();
-            self.publish("bits", "The bits that the network relies on", parts)?;
+            self.publish("bits", "The bits that the network relies on", parts);
         }
         if wants(Topic::Layers) {
             let parts = block_on(self.lab.other_learners(subject))?;
-            self.publish("layers", "Other learners in place of the network", parts)?;
+            self.publish("layers", "Other learners in place of the network", parts);
         }
         if !wants(Topic::Modt) {
             return Ok(());
@@ -201,13 +193,15 @@ impl Explaining<'_> {
         };
         let result =
             Part::comparison(format!("On fresh pairs of {}", built.modt.design.setting.without_inputs()), checks);
-        let caveat = built.modt.test.filter(|test| !test.significant).map(|test| Part::note(describe(&test)));
-        self.publish("modt", "The M-ODT model", [built.timing(), result].into_iter().chain(caveat).collect())
+        let caveat = built.modt.test.filter(|test| !test.significant).map(|test| Part::note(describe::result(&test)));
+        self.publish("modt", "The M-ODT model", [built.timing(), result].into_iter().chain(caveat).collect());
+        Ok(())
     }
 
     fn overview(&mut self, modt: &Modt) -> Result<()> {
         self.save_masks(modt)?;
-        self.publish("masks", "What the M-ODT model looks at", modt.overview())
+        self.publish("masks", "What the M-ODT model looks at", modt.overview());
+        Ok(())
     }
 
     fn save_masks(&self, modt: &Modt) -> Result<()> {

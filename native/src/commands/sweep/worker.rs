@@ -3,9 +3,9 @@
 use super::folder::Folder;
 use crate::commands::screen::save;
 use crate::commands::train::{Destination, all_stages};
+use crate::host::Terminal;
 use crate::output::Output;
 use crate::progress::Meter;
-use crate::reports::Terminal;
 use crate::signals::Signals;
 use crate::terminal::note_field;
 use anyhow::Result;

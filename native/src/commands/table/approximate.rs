@@ -1,6 +1,6 @@
 //! `table --mask`: counts an approximate table, tests it and saves it.
 
-use crate::commands::info::describe_table;
+use crate::describe;
 use crate::flags::count;
 use crate::output::Output;
 use crate::progress;
@@ -49,7 +49,7 @@ impl ApproximateFlags {
             (setting.notation().read_block(mask)?, if self.plain { Lookup::Plain } else { Lookup::Averaged });
         let design = Approximation { setting: setting.clone(), mask, lookup, pairs: self.samples, seed: self.seed };
         note_field("setting", &setting);
-        note_field("table", describe_table(&design));
+        note_field("table", describe::table(&design));
 
         let start = Instant::now();
         let mut table = Rc::new(ApproximateTable::count(design, memory)?);

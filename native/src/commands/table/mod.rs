@@ -1,10 +1,11 @@
 mod approximate;
 
-use crate::flags::{DeviceFlag, PairFlags, count_or_zero};
+use crate::flags::{DeviceFlag, PairFlags};
 use crate::tables::{self, MemoryFlag};
 use crate::terminal::{note_field, print};
 use anyhow::{Result, bail};
 use approximate::ApproximateFlags;
+use engine::count::read_count;
 use engine::device::Device;
 use engine::pairs::{RandomClass, Setting};
 use engine::table::Survey;
@@ -21,7 +22,7 @@ const MAX_TOP: u64 = 1_000_000;
 #[derive(clap::Args)]
 pub struct Table {
     /// How many of the likeliest differences to list
-    #[arg(long, value_name = "N", value_parser = count_or_zero, default_value = "10")]
+    #[arg(long, value_name = "N", value_parser = read_count, default_value = "10")]
     top: u64,
     /// Give the probability of this difference, or of a truncated one such as "10*****00*****00 10*****00*****10"
     #[arg(long, value_name = "DIFFERENCE")]

@@ -6,7 +6,7 @@ mod watch;
 pub use destination::Destination;
 pub use watch::all_stages;
 
-use super::info::{describe_network, describe_stage};
+use crate::describe;
 use crate::flags::{DeviceFlag, PairFlags, ShapeFlags};
 use crate::progress::duration;
 use crate::signals::{Signals, Stopped};
@@ -76,9 +76,9 @@ impl Train {
         let staged = course.plans().len() > 1 || course.climbs();
         if !staged {
             note_field("setting", plan.setting());
-            note_field("recipe", describe_stage(plan.stage()));
+            note_field("recipe", describe::stage(plan.stage()));
         }
-        note_field("network", describe_network(plan.architecture()));
+        note_field("network", describe::network(plan.architecture()));
         if let Some(parent) = course.start() {
             note_field("from", &parent.name);
         }

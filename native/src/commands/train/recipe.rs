@@ -2,9 +2,10 @@
 
 use super::data::DataFlags;
 use crate::files::{self, Found};
-use crate::flags::{PairFlags, ShapeFlags, count, count_or_zero};
+use crate::flags::{PairFlags, ShapeFlags, count};
 use anyhow::{Context, Result, bail};
 use engine::cipher::Cipher;
+use engine::count::read_count;
 use engine::model::{BuiltIn, Model, Parent, sha256};
 use engine::pairs::{Data, SettingRequest};
 use engine::training::{Course, Stage, Teacher};
@@ -26,7 +27,7 @@ pub struct RecipeFlags {
     #[arg(long, value_name = "TEACHER")]
     teacher: Option<String>,
     /// Average a teacher that was made for one round fewer over so many keys of the last round
-    #[arg(long, value_name = "N", value_parser = count_or_zero)]
+    #[arg(long, value_name = "N", value_parser = read_count)]
     teacher_keys: Option<u64>,
     /// With a teacher: stress the pairs whose verdict is close, by a second loss on logits this many times larger
     #[arg(long, value_name = "FACTOR")]
@@ -44,7 +45,7 @@ pub struct RecipeFlags {
     #[arg(long, value_name = "N", value_parser = count)]
     batch: Option<u64>,
     /// Samples on which to choose the best epoch; with 0, the last is kept
-    #[arg(long, value_name = "N", value_parser = count_or_zero)]
+    #[arg(long, value_name = "N", value_parser = read_count)]
     validation: Option<u64>,
     /// Fresh samples on which the result is measured
     #[arg(long, value_name = "N", value_parser = count)]

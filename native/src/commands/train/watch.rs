@@ -1,10 +1,10 @@
 //! Takes a run through its stages, with progress on stderr and a checkpoint every few seconds.
 
 use super::destination::Destination;
-use crate::commands::info::describe_stage;
+use crate::describe;
 use crate::progress::{Meter, Pace};
 use crate::tables::note_round;
-use crate::terminal::{describe, field, note_field};
+use crate::terminal::{field, note_field};
 use anyhow::Result;
 use engine::evaluation::Tally;
 use engine::model::Model;
@@ -25,13 +25,13 @@ pub fn all_stages(
     loop {
         if staged {
             note_field(&format!("stage {}", run.stage() + 1), run.plan().setting());
-            note_field("recipe", describe_stage(run.plan().stage()));
+            note_field("recipe", describe::stage(run.plan().stage()));
         }
         prepare(run, stopped)?;
         train(run, destination, stopped)?;
         let Some(model) = test(run, stopped)? else { return Ok(None) };
         if let Some(test) = model.test.filter(|_| staged) {
-            note_field("result", describe(&test));
+            note_field("result", describe::result(&test));
             if run.is_climbing() && test.significant {
                 note_field("saved", destination.keep_round(&model)?.display());
             }

@@ -2,7 +2,7 @@
 //! into the next layer's transform, and only the residual path is ever stored.
 
 use super::{Convolution, Scratch};
-use crate::lines::{Line, relu};
+use crate::lanes::{Line, relu};
 use crate::network::cpu::folded::Folded;
 use crate::network::cpu::winograd::{self, OUTPUTS, POINTS, TAPS};
 use crate::network::{Layer, Padding};

@@ -8,7 +8,7 @@ use super::prefetch::Prefetch;
 use super::product::{Left, multiply};
 use super::walk::{Places, Walk};
 use super::winograd::{self, OUTPUTS, POINTS, TAPS};
-use crate::lines::{LANES, Line, add_scaled, floats, floats_mut, lines_for, room, zeros};
+use crate::lanes::{LANES, Line, add_scaled, floats, floats_mut, lines_for, room, zeros};
 use crate::network::{Layer, Layout};
 use fearless_simd::{f32x16, prelude::*};
 

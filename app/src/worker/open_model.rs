@@ -4,7 +4,7 @@ use super::rivals::Rivals;
 use super::{MEMORY, Outcome, report, seconds, with_file};
 use crate::protocol::{Card, Measurement, Study};
 use engine::device::Device;
-use engine::distinguisher::{Distinguisher, Rule, Subject};
+use engine::distinguisher::{Rule, Subject, finite};
 use engine::evaluation::{Tally, evaluate};
 use engine::model::{Address, Listing, MAX_PAIRS, Model, Origin, Packed, Stored};
 use engine::pairs::files::{ArrayReader, Labels, Part, Store, TextReader, TextStyle, TextWriter, holds_arrays};
@@ -24,7 +24,7 @@ const MEASURED_SECONDS: f64 = 3.0;
 /// Of a file of pairs: about four million.
 const MAX_FILE_BYTES: u64 = 100_000_000;
 
-pub struct Bench {
+pub struct OpenModel {
     pub stored: Stored,
     pub subject: Subject,
     pub microscope: Microscope,
@@ -69,17 +69,7 @@ pub async fn import(attachment: JsValue, setting: &SettingRequest) -> Outcome {
     Ok(with_file(&(), &Model { test, ..model }.to_bytes()[..]))
 }
 
-/// JSON has no other numbers.
-pub async fn finite_logits(distinguisher: &dyn Distinguisher, pairs: &Pairs) -> Outcome<Vec<f32>> {
-    let logits = distinguisher.logits(pairs).await?;
-    if logits.iter().all(|logit| logit.is_finite()) {
-        Ok(logits)
-    } else {
-        Err("the model's output is not a finite number".into())
-    }
-}
-
-impl Bench {
+impl OpenModel {
     pub fn of_network(name: &str, file: &[u8], device: &Device) -> Outcome<(Self, Card)> {
         let model = Rc::new(Model::from_bytes(file)?);
         Self::new(Stored::Network(model.clone()), Subject::network(name, model, device)?, file, device)
@@ -126,7 +116,7 @@ impl Bench {
             rows.extend((0..others.len).flat_map(|other| others.row(other)));
         }
         let pairs = Pairs::from_rows(&rows, specimen.pair.len());
-        let logits = finite_logits(&*self.subject.distinguisher, &pairs).await?;
+        let logits = finite(self.subject.distinguisher.logits(&pairs).await?)?;
         let evidence = (1..=logits.len()).map(|count| Rule::Sum.combine(&logits[..count])).collect();
         let inputs = self.subject.setting.inputs().of(&pairs.slice(0..1));
         Ok(Study { logit: logits[0], device: self.device.clone(), inputs, trace, evidence })
@@ -163,7 +153,7 @@ impl Bench {
         while logits.len() < pairs.len {
             report("scoring", logits.len() as u64, pairs.len as u64);
             let part = logits.len()..pairs.len.min(logits.len() + distinguisher.appetite());
-            logits.extend(finite_logits(distinguisher, &pairs.slice(part)).await?);
+            logits.extend(finite(distinguisher.logits(&pairs.slice(part)).await?)?);
         }
         let writer = TextWriter { notation, style: TextStyle::Csv };
         let csv = [writer.header(true).as_bytes(), &writer.lines(&all.rows, &all.labels, Some(&logits))?].concat();
