@@ -61,13 +61,14 @@ impl Task {
         Ok(self.0.notation().words_of(&self.0.notation().read_pair(text)?).collect())
     }
 
-    /// Pairs one after another, and whether each is real. They are those of `ndlab sample --seed`.
+    /// Pairs one after another, and whether each is real. They are those of `ndlab sample --seed`,
+    /// which no training or evaluation draws.
     ///
     /// # Errors
     /// If the task is that of a model whose pairs came from files, so that its cipher is not known.
     pub fn sample(&self, count: usize, seed: u64) -> Result<(Vec<u64>, Vec<bool>), Error> {
         self.0.cipher().check_known()?;
-        let samples = Stream::new(&self.0, seed, Purpose::Test).grouped().draw_many(0, count);
+        let samples = Stream::new(&self.0, seed, Purpose::Export).grouped().draw_many(0, count);
         let words = self.0.notation().words_of(&samples.pairs.to_rows()).collect();
         Ok((words, samples.labels.iter().map(|&label| label == 1).collect()))
     }
@@ -237,12 +238,11 @@ mod tests {
     }
 
     #[test]
-    fn wide_words_are_scored_as_evaluation_counts_them() {
+    fn wide_words_are_scored_as_the_streams_own() {
         let task = Task::new("speck128/128", 3, "bit 70").unwrap();
         let model = Classifier::train(&task, "samples = 3000\ntest = 100\nshape.filters = 4", |_, _| {}).unwrap();
-        let (words, labels) = task.sample(500, 3).unwrap();
-        let right =
-            model.logits(&words).unwrap().into_iter().zip(labels).filter(|&(logit, real)| (logit > 0.0) == real);
-        assert_eq!(right.count() as f64 / 500.0, model.evaluate(&task, 500, 3).unwrap().accuracy);
+        let pairs = Stream::new(&task.0, 3, Purpose::Export).draw(0, 500).pairs;
+        let expected = block_on(model.subject.distinguisher.logits(&pairs)).unwrap();
+        assert_eq!(model.logits(&task.sample(500, 3).unwrap().0).unwrap(), expected);
     }
 }

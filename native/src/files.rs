@@ -64,7 +64,11 @@ impl<'a> Found<'a> {
 
     pub fn new(name: &'a Path, limit: usize) -> Result<Self> {
         if is_file(name) {
-            return Ok(Self { name, built_in: None, bytes: read(name, limit)?.into() });
+            let bytes = read(name, limit)?;
+            if Model::could_import(&name.to_string_lossy(), &bytes) {
+                bail!("{} is a file of Keras or PyTorch; `ndlab import` turns it into a model", name.display());
+            }
+            return Ok(Self { name, built_in: None, bytes: bytes.into() });
         }
         let Some(built_in) = name.to_str().and_then(BuiltIn::named) else {
             bail!("there is no model file {}, and the built-in models are {}", name.display(), BuiltIn::list());

@@ -6,10 +6,21 @@ use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};
 use tempfile::NamedTempFile;
 
+/// Each of these names one kind of model file.
+const MODEL_ENDINGS: [&str; 6] = ["safetensors", "onnx", "h5", "keras", "pt", "pth"];
+
 /// A place that was found fit to write a file to.
 pub struct Output {
     path: PathBuf,
     replaces: bool,
+}
+
+/// Where the output would not hold all that the input does.
+pub fn check_apart(input: &Path, output: &Path) -> Result<()> {
+    if input.canonicalize().is_ok_and(|input| output.canonicalize().is_ok_and(|output| input == output)) {
+        bail!("{} is the input; choose another name for the output", output.display());
+    }
+    Ok(())
 }
 
 impl Output {
@@ -17,6 +28,7 @@ impl Output {
     pub fn new(path: &Path, replaces: bool) -> Result<Self> {
         let shown = path.display();
         let target = match path.symlink_metadata() {
+            _ if path == "-" => bail!("-o takes a file's name, and - is none"),
             Ok(_) if !path.is_file() => bail!("cannot write {shown}: it exists and is not a regular file"),
             Ok(_) if !replaces => bail!("{shown} exists; choose another name, or add --force to replace it"),
             // A symbolic link stays one.
@@ -35,6 +47,15 @@ impl Output {
             bail!("cannot write {shown}: no file can be made in its folder ({})", error.kind());
         }
         Ok(output)
+    }
+
+    /// For a model in the format that has this ending.
+    pub fn for_model(path: &Path, ending: &str, replaces: bool) -> Result<Self> {
+        let given = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
+        if given != ending && MODEL_ENDINGS.contains(&&*given) {
+            bail!("this writes .{ending}, and not .{given}; `ndlab export` turns a model into ONNX");
+        }
+        Self::new(path, replaces)
     }
 
     pub fn path(&self) -> &Path {

@@ -28,7 +28,7 @@ enum Format {
 pub struct OutputFlags {
     /// Write to this file: .csv, .txt, .jsonl, .npy or .npz
     #[arg(short, long, value_name = "FILE")]
-    output: Option<PathBuf>,
+    pub output: Option<PathBuf>,
     /// Whatever the file's name says. gohr is that of his testdata.csv [default: csv]
     #[arg(long, ignore_case = true)]
     format: Option<Format>,

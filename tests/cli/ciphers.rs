@@ -83,7 +83,7 @@ fn samples_follow_from_the_seed_and_real_ones_have_the_difference() {
     }
     assert_eq!(many.lines().collect::<std::collections::HashSet<_>>().len(), 140_001);
     assert!(many.starts_with(&lab.run("sample --rounds 1").stdout));
-    for other in ["--seed 1", "--stream training"] {
+    for other in ["--seed 1", "--stream training", "--stream validation", "--stream test"] {
         assert!(!many.starts_with(&lab.run(&format!("sample --rounds 1 {other}")).stdout));
     }
 }

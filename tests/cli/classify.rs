@@ -9,7 +9,7 @@ const CLASSIFY: &str = "classify model --device cpu";
 #[test]
 fn the_verdicts_on_samples_are_those_that_eval_counts() {
     let lab = Lab::with_model();
-    let samples = lab.run("sample --rounds 4 -n 3e4").stdout;
+    let samples = lab.run("sample --stream test --rounds 4 -n 3e4").stdout;
     lab.write("pairs.csv", &samples);
     let scores = lab.run(&format!("{CLASSIFY} pairs.csv"));
     assert!(!scores.stderr.contains("skipped") && scores.stdout.starts_with("pair,score,logit,verdict\n"));

@@ -77,8 +77,8 @@ fn a_full_disk_loses_nothing_that_was_there() {
         "train --device cpu --resume run.checkpoint --force -o model",
         "import net --rounds 5 --test 10 --device cpu --force -o model",
         "export speck32-5r --force -o model",
-        "classify model pairs --force -o pairs",
-        "classify model pairs --format npz --force -o pairs",
+        "classify model pairs --force -o net",
+        "classify model pairs --format npz --force -o net",
         "sample -n 100 --seed 1 --force -o pairs",
         "cipher check mine.cipher,alpha=2 --pin",
     ] {

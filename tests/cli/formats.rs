@@ -7,7 +7,7 @@ use std::io::Write;
 fn pairs_score_the_same_from_every_format() {
     let lab = Lab::with_model();
     let expected = lab.run("eval model --device cpu --rounds 4 --samples 9001 --json");
-    lab.run("sample --rounds 4 -n 9001 -o plain");
+    lab.run("sample --stream test --rounds 4 -n 9001 -o plain");
     let scores = lab.run("classify model plain").stdout;
     for (name, flags) in [
         ("a.CSV", ""),
@@ -18,7 +18,7 @@ fn pairs_score_the_same_from_every_format() {
         ("b.npz", " --words"),
         ("X.npy", " --labels Y.npy"),
     ] {
-        lab.run(&format!("sample --rounds 4 -n 9001 -o {name}{flags}"));
+        lab.run(&format!("sample --stream test --rounds 4 -n 9001 -o {name}{flags}"));
         assert!(lab.run(&format!("classify model {name}")).stdout == scores, "{name}");
         let labels = if name == "X.npy" { flags } else { "" };
         let found = lab.run(&format!("eval model --json --data {name}{labels}"));
@@ -33,6 +33,16 @@ fn pairs_score_the_same_from_every_format() {
     lab.run(&format!("{train} plain -o first"));
     lab.run(&format!("{train} X.npy --labels Y.npy -o second"));
     assert!(lab.read("first") == lab.read("second"));
+}
+
+#[test]
+fn copies_of_a_pair_count_once_in_an_accuracy() {
+    let lab = Lab::with_model();
+    let pairs = lab.run("sample --rounds 4 -n 40").stdout;
+    lab.write("once", &pairs);
+    lab.write("often", pairs.repeat(100));
+    let [once, often] = ["once", "often"].map(|name| lab.run(&format!("eval model --data {name}")));
+    assert!(often.stdout == once.stdout && often.stderr.contains("3,960 pairs came twice"), "{}", often.stderr);
 }
 
 #[test]
@@ -75,6 +85,12 @@ fn what_a_format_cannot_hold_is_refused_and_leaves_no_file() {
         ("eval model --data X.npy", "--labels"),
         ("eval model --data X.npy --labels long.npy", "10 pairs, but its labels have the shape (11,)"),
         ("eval model --data bare --labels Y.npy", "it is text"),
+        ("classify model X.npy --labels Y.npy", "ndlab eval --data"),
+        ("classify model bare -o ./bare --force", "is the input"),
+        ("export model -o model --force", "is the input"),
+        ("export model -o new.h5", "not .h5"),
+        ("train -o new.onnx", "ndlab export"),
+        ("sample -o -", "is none"),
         ("export speck32-5r-modt", "not a network"),
     ] {
         lab.refuses(arguments, cause);

@@ -19,10 +19,19 @@ fn imported_weights_are_measured_on_the_setting_given_and_can_be_trained_further
 }
 
 #[test]
+fn a_short_run_from_trained_weights_keeps_what_they_know() {
+    let trained = Lab::new().run("train --device cpu --from speck32-7r-gohr --samples 5e4 --test 1e5 --json");
+    assert!(trained.number("accuracy") > 0.605, "{}", trained.stdout);
+}
+
+#[test]
 fn import_needs_another_programs_file_its_rounds_and_a_free_name() {
     let lab = Lab::with_model();
     lab.refuses("import model -o new", "--rounds");
     lab.refuses("import model --rounds 5 -o new", "neither Keras's");
     lab.refuses("import gone.h5 --rounds 5 -o new", "cannot read gone.h5");
     lab.refuses("import gone.h5 --rounds 5 -o model", "--force");
+    lab.write("net", fixture("import/gohr.h5"));
+    lab.refuses("import net --rounds 5 -o net --force", "is the input");
+    lab.refuses("classify net", "ndlab import");
 }

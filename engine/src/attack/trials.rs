@@ -192,8 +192,9 @@ impl Trials {
 
     fn method(&self) -> String {
         let Plan { models: [first, second, third], differential: (rounds, from), structures, .. } = self.plan;
+        let differential = if rounds > 0 { format!(" {rounds} of a differential from {from},") } else { String::new() };
         format!(
-            "The rounds are a free one, {rounds} of a differential from {from}, those that {first} judges, and the last. \
+            "The rounds are a free one,{differential} those that {first} judges, and the last. \
              {second} and {third} give the keys before the last. Each key had {structures} structures of {} pairs, from the neutral bits \
              {:?}: {} chosen plaintexts. The attack saw only those and their ciphertexts.",
             1 << self.plan.neutral_sets,

@@ -12,7 +12,7 @@ pub(crate) mod tests;
 
 pub(crate) use language::InputList;
 pub use language::Vector;
-pub use notation::{Notation, NotationError, Truncated, quoted};
+pub use notation::{Notation, NotationError, Problem, Truncated, quoted};
 pub use step::{Gate, Step};
 pub(crate) use step::{pack, unpack};
 
@@ -59,7 +59,9 @@ pub enum CipherError {
     Schedule(String),
     #[error("{rounds} rounds of {cipher} are too large to search for differences")]
     TooLarge { cipher: String, rounds: usize },
-    #[error("this needs the cipher itself, and it is known only by the pairs that were read from files")]
+    #[error(
+        "this needs the cipher itself, and it is known only by the pairs that were read from files; name the cipher"
+    )]
     Opaque,
 }
 

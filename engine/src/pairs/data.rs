@@ -1,5 +1,6 @@
 //! Pairs that came from someone's own implementation: balanced, shuffled, and split for training, validation and test.
 
+use super::repeats::fingerprint;
 use super::{Pairs, Purpose, Samples, random_words, scramble};
 use crate::cipher::Notation;
 use crate::model::sha256;
@@ -8,8 +9,6 @@ use std::sync::Arc;
 
 /// Of each class. With fewer, the tenth that is held out says nothing.
 const MIN_PAIRS: usize = 100;
-/// From here on, a pair that comes twice was copied, and did not come by chance.
-const DISTINCT_BLOCK_BITS: usize = 24;
 /// Each is above any count of samples, and so steps through all of them.
 const PRIMES: [u64; 5] = [4_294_967_311, 4_294_967_357, 4_294_967_371, 4_294_967_377, 4_294_967_387];
 
@@ -125,14 +124,8 @@ impl Data {
 
 /// In the order of their hashes, and each once, whichever of its blocks comes first.
 fn shuffled(words: &[u32], notation: Notation) -> Vec<&[u32]> {
-    let may_repeat = notation.block_bits() < DISTINCT_BLOCK_BITS;
-    let hash = |(index, pair): (usize, &[u32])| {
-        let seed = if may_repeat { index as u64 } else { 0 };
-        let block = |block: &[u32]| block.iter().fold(seed, |hash, &word| scramble(hash, word.into()));
-        pair.chunks(notation.block_words).map(block).fold(0, u64::wrapping_add)
-    };
     let pairs = words.par_chunks(2 * notation.block_words).enumerate();
-    let mut hashed: Vec<(u64, &[u32])> = pairs.map(|pair| (hash(pair), pair.1)).collect();
+    let mut hashed: Vec<(u64, &[u32])> = pairs.map(|(row, pair)| (fingerprint(notation, row, pair), pair)).collect();
     hashed.par_sort_unstable();
     hashed.dedup_by_key(|(hash, _)| *hash);
     hashed.into_iter().map(|(_, pair)| pair).collect()

@@ -4,6 +4,7 @@ mod data;
 pub mod files;
 mod inputs;
 mod real;
+mod repeats;
 mod setting;
 mod stream;
 #[cfg(test)]
@@ -13,6 +14,7 @@ mod threefry;
 pub use data::{Data, DataError};
 pub use inputs::InputWords;
 pub use real::RealPairs;
+pub use repeats::Repeats;
 pub use setting::{RandomClass, Setting, SettingError, SettingRequest};
 pub(crate) use stream::pair_program;
 pub use stream::{Purpose, Stream};

@@ -19,6 +19,8 @@ pub enum Purpose {
     Training = 0,
     Validation = 1,
     Test = 2,
+    /// For pairs that leave the program. A model may be trained on them or tested, so nothing else draws them.
+    Export = 3,
 }
 
 /// A fixed set, seen as `[batches][batch]`.

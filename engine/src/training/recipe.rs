@@ -7,6 +7,8 @@ use serde::{Deserialize, Serialize};
 use toml::{Table, Value};
 
 const DEFAULT: &str = include_str!("../../recipes/default.toml");
+/// The default peak would undo what trained weights know.
+const TRAINED_START: &str = "rate.peak = 0.001";
 const MAX_STAGES: usize = 1024;
 
 /// Stages, each of which starts from the weights of the one before.
@@ -80,10 +82,12 @@ impl Recipe {
         }
     }
 
-    /// What the file leaves out is as in the default recipe, but the setting and the shape are those of `start`.
+    /// What the file leaves out is as in the default recipe, but a `start` gives the setting and the shape, and
+    /// lowers the rate.
     pub fn stages(&self, start: Option<&Model>) -> Result<Vec<Stage>, TrainingError> {
         let mut shared: Table = DEFAULT.parse().map_err(refusal)?;
         if let Some(start) = start {
+            overlay(&mut shared, TRAINED_START.parse().map_err(refusal)?);
             shared.insert("setting".into(), value(&start.setting));
             shared.insert("shape".into(), value(&start.network.architecture().shape));
         }

@@ -1,5 +1,5 @@
 use crate::files::{self, Found};
-use crate::output::Output;
+use crate::output::{Output, check_apart};
 use crate::tables::MemoryFlag;
 use crate::terminal::{note_field, print};
 use anyhow::{Result, bail};
@@ -34,7 +34,8 @@ impl Export {
         let path = self
             .output
             .unwrap_or_else(|| PathBuf::from(self.model.file_stem().unwrap_or_default()).with_added_extension("onnx"));
-        let output = Output::new(&path, self.force)?;
+        check_apart(&self.model, &path)?;
+        let output = Output::for_model(&path, "onnx", self.force)?;
         files::note_model(&self.model);
         note_field("setting", &model.setting);
         output.write(&model.to_onnx())?;

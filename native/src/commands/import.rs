@@ -1,6 +1,6 @@
 use crate::describe;
 use crate::flags::{DeviceFlag, PairFlags, count};
-use crate::output::Output;
+use crate::output::{Output, check_apart};
 use crate::terminal::{note_field, print_result};
 use crate::{files, progress};
 use anyhow::{Context, Result};
@@ -45,7 +45,8 @@ pub struct Import {
 impl Import {
     pub fn run(self) -> Result<()> {
         let setting = Setting::new(&SettingRequest { inputs: Some(self.inputs), ..self.pairs.request()? })?;
-        let output = Output::new(&self.output, self.force)?;
+        check_apart(&self.file, &self.output)?;
+        let output = Output::for_model(&self.output, "safetensors", self.force)?;
         let mut model = Model::import(&files::read(&self.file, Model::MAX_BYTES)?, setting.clone())
             .with_context(|| format!("cannot import {}", self.file.display()))?;
         note_field("setting", &setting);
@@ -60,7 +61,8 @@ impl Import {
         if !result.significant {
             note_field(
                 "note",
-                "it does no better than chance here; are these the setting and the --inputs that it was trained on?",
+                "it does no better than chance here; are these the setting and the --inputs that it was trained on? \
+                 A small advantage needs a large --test",
             );
         }
         let context =

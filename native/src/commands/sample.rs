@@ -11,8 +11,8 @@ const PART_WORDS: usize = 1 << 18;
 
 /// Write labelled pairs, as text or as arrays: 1 is real, 0 is random
 ///
-/// With no options they are of 5 rounds of speck32/64, with the difference 0x0040/0000. They are the same pairs that
-/// `train` and `eval` draw from that seed, on any device.
+/// With no options they are of 5 rounds of speck32/64, with the difference 0x0040/0000. A seed always gives the same
+/// pairs, so a file for testing needs another --seed than the one for training.
 #[derive(clap::Args)]
 pub struct Sample {
     /// How many pairs
@@ -21,9 +21,9 @@ pub struct Sample {
     /// Decides the pairs
     #[arg(long, value_name = "N", default_value_t = 0)]
     seed: u64,
-    /// Which of the seed's streams
-    #[arg(long, value_enum, default_value = "test")]
-    stream: StreamFlag,
+    /// Give the pairs that `train` or `eval` draws from that seed [default: pairs that neither draws]
+    #[arg(long, value_enum)]
+    stream: Option<StreamFlag>,
     #[command(flatten)]
     output: OutputFlags,
     /// The npy file for the labels, where the pairs go to one
@@ -49,9 +49,10 @@ impl Sample {
         let setting =
             Setting::new(&SettingRequest { pairs_per_key, inputs: Some("raw".into()), ..self.pairs.request()? })?;
         let purpose = match self.stream {
-            StreamFlag::Training => Purpose::Training,
-            StreamFlag::Validation => Purpose::Validation,
-            StreamFlag::Test => Purpose::Test,
+            None => Purpose::Export,
+            Some(StreamFlag::Training) => Purpose::Training,
+            Some(StreamFlag::Validation) => Purpose::Validation,
+            Some(StreamFlag::Test) => Purpose::Test,
         };
         let mut output = self.output.open(setting.notation(), false, self.labels.as_deref())?;
         note_field("setting", &setting);

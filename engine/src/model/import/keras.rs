@@ -73,7 +73,9 @@ fn read_layers(file: &File) -> Result<(Vec<Saved>, bool), ImportError> {
     let (root, layer_names) = match listed {
         Some(listed) => (root, listed),
         None => {
-            let root = file.group("layers").map_err(|_| damaged("it has no layers, as Keras would have saved them"))?;
+            let root = file
+                .group("layers")
+                .map_err(|_| ImportError::OtherNetwork("it has no layers, as Keras would have saved them".into()))?;
             let numbered = in_order(root.groups()?);
             (root, numbered)
         }

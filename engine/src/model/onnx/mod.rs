@@ -73,7 +73,7 @@ impl Model {
         }
         // Runtimes have all operations for int64, but few for uint32.
         let places = graph.integers(&[bits], &Vec::from_iter((0..bits).rev().map(|bit| 1 << bit)));
-        let [one, last, mask] = [1, -1, u32::MAX.into()].map(|number| graph.integers(&[1], &[number]));
+        let [one, last] = [1, -1].map(|number| graph.integers(&[1], &[number]));
         let wide = graph.cast("bits", Kind::Int64);
         let by_word = graph.reshape(&wide, &[-1, program.inputs as i64, bits as i64]);
         let weighted = graph.node("Mul", &[&by_word, &places], []);
@@ -93,7 +93,10 @@ impl Model {
             };
             let result = graph.node(kind, &[&left, &right], (kind == "Gather").then(|| Attribute::integer("axis", 1)));
             values.push(match kind {
-                "Add" | "Sub" | "Mul" => graph.node("BitwiseAnd", &[&result, &mask], []),
+                "Add" | "Sub" | "Mul" => {
+                    let mask = graph.integers(&[1], &[u32::MAX.into()]);
+                    graph.node("BitwiseAnd", &[&result, &mask], [])
+                }
                 "Less" => graph.cast(&result, Kind::Int64),
                 _ => result,
             });

@@ -11,7 +11,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 const PART: usize = 1 << 19;
 /// In an npz file, in any letter case. The last is what numpy gives an array without a name.
 const PAIR_NAMES: [&str; 3] = ["x", "pairs", "arr_0"];
-const LABEL_NAMES: [&str; 4] = ["y", "labels", "label", "arr_1"];
+const LABEL_NAMES: [&str; 5] = ["y", "labels", "label", "target", "arr_1"];
 /// What `classify` adds.
 const SCORE_NAMES: [&str; 2] = ["score", "logit"];
 
@@ -84,9 +84,12 @@ fn unzip(file: Box<dyn Store>, labels: Labels, spool: Spool) -> Result<(Array, O
         |known: &[&str]| Vec::from_iter((0..names.len()).filter(|&at| known.contains(&&*names[at].to_lowercase())));
     let (pairs, labelled) = (if names.len() == 1 { vec![0] } else { places(&PAIR_NAMES) }, places(&LABEL_NAMES));
     let has_others = names.len() > 1 + places(&SCORE_NAMES).len();
-    if pairs.len() != 1 || labels == Labels::Trusted && labelled.len() != 1 && has_others {
+    let is_split = pairs.len() != 1 || names.iter().any(|name| name == "arr_2");
+    if is_split || labels == Labels::Trusted && labelled.len() != 1 && has_others {
         let names = quoted(&names.join(", "));
-        return Err(refusal(format!("its arrays are {names}; call the pairs X and any labels Y")));
+        return Err(refusal(format!(
+            "its arrays are {names}; put the pairs in one that is called X, and any labels in Y"
+        )));
     }
     let labelled = Some(labelled).filter(|found| labels != Labels::Ignored && found.len() == 1 && *found != pairs);
     let mut open = |index: usize| {
@@ -215,6 +218,16 @@ impl ArrayReader {
                 rows.iter_mut().zip(packed).for_each(|(limb, packed)| *limb = packed);
             }
         }
+        let has_last_words_alone = || {
+            let blocks = || rows.chunks(block_words).map(|block| block.split_at(block_words - self.notation.limbs));
+            let is_zero = |limbs: &[u32]| limbs.iter().all(|&limb| limb == 0);
+            blocks().all(|(others, _)| is_zero(others)) && !blocks().all(|(_, last)| is_zero(last))
+        };
+        if first == 0 && bits > self.notation.word_bits() && has_last_words_alone() {
+            return Err(refusal(
+                "its two columns are too narrow for blocks, and may be one block's words; put both blocks in each row",
+            ));
+        }
         Ok(Part { rows, labels: self.read_labels(first, count)?, notes: std::mem::take(&mut self.notes) })
     }
 
@@ -222,7 +235,9 @@ impl ArrayReader {
         let Some(array) = &mut self.labels else { return Ok(vec![None; count]) };
         let numbers = array.read(first, count)?;
         match first_above(numbers, 1) {
-            Some(index) => Err(refusal(format!("label {}, counted from 0, is not 0 or 1", first + index as u64))),
+            Some(index) => {
+                Err(refusal(format!("of its labels, number {}, counted from 0, is not 0 or 1", first + index as u64)))
+            }
             None => Ok(numbers.iter().map(|&label| Some(label == 1)).collect()),
         }
     }

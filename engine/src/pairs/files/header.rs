@@ -5,9 +5,12 @@ use crate::cipher::Notation;
 use csv_core::ReadRecordResult;
 
 /// Sets of column names that make up a pair, in the pair's order, as [`plain_name`] gives them.
-const PAIR_COLUMNS: [&[&str]; 17] = [
+const PAIR_COLUMNS: [&[&str]; 20] = [
     &["pair"],
     &["c0l", "c0r", "c1l", "c1r"],
+    &["c1l", "c1r", "c2l", "c2r"],
+    &["ct0l", "ct0r", "ct1l", "ct1r"],
+    &["ct1l", "ct1r", "ct2l", "ct2r"],
     &["c0left", "c0right", "c1left", "c1right"],
     &["ctdata0l", "ctdata0r", "ctdata1l", "ctdata1r"],
     // Gohr's: the digit is the word, and the letter is the block.

@@ -3,14 +3,14 @@
 use super::Labels;
 use super::header::{LABEL_COLUMNS, Table, plain_name};
 use super::pattern::{Others, Pattern};
-use crate::cipher::{Notation, NotationError, quoted};
+use crate::cipher::{Notation, NotationError, Problem, quoted};
 
 pub const MAX_LINE_BYTES: usize = 1 << 16;
 /// Lines of other text that may come before the first pair.
 const MAX_TITLE_LINES: usize = 20;
 pub const DELIMITERS: [char; 4] = ['\t', ';', ',', '|'];
 /// Headers that would also read as a pair, as [`plain_name`] gives them.
-const HEX_HEADERS: [&str; 4] = ["0123", "abcd", "c0c1c2c3", "c1c2c3c4"];
+const HEX_HEADERS: [&str; 3] = ["abcd", "c0c1c2c3", "c1c2c3c4"];
 /// What a spreadsheet leaves in a failed cell. These are not comments.
 const FAILED_CELLS: [&str; 7] = ["#N/A", "#REF!", "#VALUE!", "#NAME?", "#NUM!", "#NULL!", "#DIV/0!"];
 
@@ -24,12 +24,16 @@ pub enum LineError {
     Ending { row: String, after: usize },
     #[error("{} may lack a part and end in a label; if the last number is part of the pair, pad it with zeros", quoted(.0))]
     LabelOrWord(String),
-    #[error("{} is not a JSON object with the pair as text under \"pair\"", quoted(.0))]
+    #[error("{} is not a JSON object with the pair under \"pair\", as text or as a list of numbers", quoted(.0))]
     Json(String),
     #[error("{} is no label; write 1 or real, and 0 or random", quoted(.0))]
     Label(String),
-    #[error("there is a column {}; call it label if it is the one label, or else note", quoted(.0))]
+    #[error("there is a column {}; call it label if it has each pair's true class, or else remove it", quoted(.0))]
     UnknownColumn(String),
+    #[error("{} looks decimal, but bare numbers are hex; save the pairs with numpy.save, or with fmt=\"%x\"", quoted(.0))]
+    Decimal(String),
+    #[error("it is not text; unpack the file, or save it as UTF-8, npy or npz")]
+    Binary,
     #[error("it is over {MAX_LINE_BYTES} bytes long; write one pair a line")]
     Long,
 }
@@ -42,6 +46,8 @@ pub enum Line {
     /// Nothing, or a header whose columns are known.
     Empty,
     Comment,
+    /// With no known names for the pair's columns.
+    Header,
     /// Other text above the first pair.
     Title,
 }
@@ -74,6 +80,9 @@ impl LineReader {
         if line.len() > MAX_LINE_BYTES {
             return Err(LineError::Long);
         }
+        if line.contains('\0') {
+            return Err(LineError::Binary);
+        }
         let content = line.trim_matches(|c| separates(c) || c == '\u{feff}');
         let is_comment = content.starts_with('#') && !FAILED_CELLS.iter().any(|cell| content.starts_with(cell));
         let words = match &mut self.form {
@@ -83,9 +92,7 @@ impl LineReader {
             _ if content.starts_with('{') => self.json(line),
             Form::Table(table) => table.pair(line, self.notation),
             &mut Form::Leading { after } => self.leading(content, after),
-            Form::Unknown if HEX_HEADERS.contains(&&*plain_name(content)) && content.contains(DELIMITERS) => {
-                return Ok(Line::Title);
-            }
+            Form::Unknown if is_hex_header(content) => return Ok(self.header(line, false).unwrap_or(Line::Title)),
             Form::Unknown => self.first(content),
         };
         match words {
@@ -99,7 +106,10 @@ impl LineReader {
                 let label = self.label(line);
                 Ok(Line::Pair(words, if self.labels == Labels::Ignored { label.unwrap_or(None) } else { label? }))
             }
-            Err(error) if self.started || self.looks_like_data(content) || self.titles == MAX_TITLE_LINES => Err(error),
+            Err(error) if self.started || self.looks_like_data(content) || self.titles == MAX_TITLE_LINES => {
+                let is_decimal = fields(content).all(|field| field.bytes().all(|byte| byte.is_ascii_digit()));
+                Err(if is_decimal && is_too_wide(&error) { LineError::Decimal(content.into()) } else { error })
+            }
             Err(_) => {
                 self.titles += 1;
                 Ok(self.header(line, false).unwrap_or(Line::Title))
@@ -146,7 +156,7 @@ impl LineReader {
             return None;
         }
         let table = Table::from_header(line, is_comment)?;
-        let kind = if table.named { Line::Empty } else { Line::Title };
+        let kind = if table.named { Line::Empty } else { Line::Header };
         self.form = Form::Table(Box::new(table));
         Some(kind)
     }
@@ -167,8 +177,10 @@ impl LineReader {
     /// Reads the first row of a file with no header, and settles the form of the others.
     fn first(&mut self, content: &str) -> Result<Vec<u32>, LineError> {
         let with = |after| self.leading(content, after).map(|words| (words, after));
-        // The reason why a row is no bare pair is the one to give.
-        let (words, after) = with(0).or_else(|error| with(1).or_else(|_| with(2)).map_err(|_| error))?;
+        // The reason why a row is no bare pair is the one to give, unless a label would leave just the right count.
+        let (words, after) = with(0).or_else(|bare| {
+            with(1).or_else(|labelled| with(2).map_err(|_| if is_too_wide(&labelled) { labelled } else { bare }))
+        })?;
         if after == 0
             && let Some((rest, "0" | "1")) = content.rsplit_once(separates)
             && parts(rest).all(|part| part.len() >= self.notation.digits().max(2))
@@ -186,6 +198,9 @@ impl LineReader {
             let (rest, _) = split.ok_or_else(|| LineError::Ending { row: content.into(), after })?;
             pair = rest.trim_end_matches(separates);
         }
+        if let Some(numbers) = Option::<Vec<_>>::from_iter(fields(pair).map(numpy_integer)) {
+            return Ok(self.notation.read_pair(&format!("{numbers:?}"))?);
+        }
         if pair.bytes().any(|byte| byte == b'"' || byte == b'|') {
             return Ok(self.notation.read_pair(&pair.replace('"', "").replace('|', ","))?);
         }
@@ -195,15 +210,45 @@ impl LineReader {
     fn json(&self, line: &str) -> Result<Vec<u32>, LineError> {
         #[derive(serde::Deserialize)]
         struct Row {
-            pair: String,
+            pair: Pair,
+        }
+        #[derive(serde::Deserialize)]
+        #[serde(untagged)]
+        enum Pair {
+            Text(String),
+            Numbers(Vec<u64>),
         }
         let row: Row = serde_json::from_str(line).map_err(|_| LineError::Json(line.into()))?;
-        Ok(self.notation.read_pair(&row.pair)?)
+        Ok(self.notation.read_pair(&match row.pair {
+            Pair::Text(text) => text,
+            Pair::Numbers(numbers) => format!("{numbers:?}"),
+        })?)
     }
 }
 
 fn separates(c: char) -> bool {
     c.is_whitespace() || c == '"' || DELIMITERS.contains(&c)
+}
+
+fn fields(text: &str) -> impl Iterator<Item = &str> {
+    text.split(separates).filter(|field| !field.is_empty())
+}
+
+/// Pandas numbers the columns that have no names.
+fn is_hex_header(content: &str) -> bool {
+    let is_numbered = parts(content).zip(0..).all(|(part, column): (_, usize)| part == column.to_string());
+    (is_numbered || HEX_HEADERS.contains(&&*plain_name(content))) && content.contains(DELIMITERS)
+}
+
+/// As `numpy.savetxt` writes it by default, if a float held it exactly. A spreadsheet's `1.20E+04` may have been hex.
+fn numpy_integer(field: &str) -> Option<u64> {
+    let is_numpys = field.split_once("e+").is_some_and(|(digits, _)| digits.len() == "1.000000000000000000".len());
+    let number = Some(field).filter(|_| is_numpys)?.parse::<f64>().ok()?;
+    (number.fract() == 0.0 && (0.0..2f64.powi(53)).contains(&number)).then_some(number as u64)
+}
+
+fn is_too_wide(error: &LineError) -> bool {
+    matches!(error, LineError::Notation(NotationError { problem: Problem::TooWide { decimal: false, .. }, .. }))
 }
 
 /// The runs of letters and digits.

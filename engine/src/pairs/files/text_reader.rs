@@ -87,6 +87,11 @@ impl<R: BufRead> TextReader<R> {
             }
             Line::Empty => {}
             Line::Comment => self.comments += 1,
+            Line::Header => part.notes.push(format!(
+                "line {} has no known names for the pair, so its columns are read from left to right: the first \
+                 block's words, and then the second's",
+                self.number
+            )),
             Line::Title => {
                 part.notes.push(format!("line {} is no pair, and is skipped: {}", self.number, quoted(line)))
             }

@@ -1,11 +1,13 @@
 mod batches;
 
 use crate::flags::{BatchFlags, PairFlags};
+use crate::output::check_apart;
 use crate::pair_input::PairInput;
 use crate::pair_output::OutputFlags;
 use crate::scorer::{Opener, ScorerFlags, logits};
-use anyhow::Result;
+use anyhow::{Result, bail};
 use batches::Batches;
+use engine::pairs::files::Labels;
 use std::path::PathBuf;
 
 /// Score pairs: 1 is surely real, 0 is surely random
@@ -33,6 +35,12 @@ pub struct Classify {
 
 impl Classify {
     pub fn run(self) -> Result<()> {
+        if self.labels.is_some() && self.output.labels() == Labels::Ignored {
+            bail!("only npz and gohr outputs hold labels; for an accuracy, use `ndlab eval --data`");
+        }
+        if let Some(output) = &self.output.output {
+            [&self.file].into_iter().chain(&self.labels).try_for_each(|input| check_apart(input, output))?;
+        }
         let input = PairInput::open(&self.file, self.labels.as_deref())?;
         let opener = Opener { prefers_cpu: input.is_small(), ..self.scorer.opener() };
         let subject = opener.for_given_pairs(&self.scorer.model, self.pairs.request()?)?.subject;

@@ -21,7 +21,7 @@ impl Destination {
     pub fn for_course(course: Course, model: Option<&Path>, force: bool) -> Result<(Self, Checkpoint)> {
         let model = model.map_or_else(|| fresh_name(&course), PathBuf::from);
         let path = model.with_added_extension(EXTENSION);
-        let (model, resumes) = (Output::new(&model, force)?, exists(&path));
+        let (model, resumes) = (Output::for_model(&model, "safetensors", force)?, exists(&path));
         let destination = Self { model, checkpoint: Output::new(&path, resumes)? };
         if !resumes {
             return Ok((destination, Checkpoint::start(course)?));
@@ -46,7 +46,10 @@ impl Destination {
         if model.canonicalize().ok() == Some(path.canonicalize()?) {
             bail!("the model cannot take the place of its checkpoint; choose another -o");
         }
-        Ok((Self { model: Output::new(&model, force)?, checkpoint: Output::new(path, true)? }, checkpoint))
+        Ok((
+            Self { model: Output::for_model(&model, "safetensors", force)?, checkpoint: Output::new(path, true)? },
+            checkpoint,
+        ))
     }
 
     pub fn checkpoint_path(&self) -> PathBuf {
