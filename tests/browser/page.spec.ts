@@ -167,7 +167,7 @@ test("a dropped npz file is scored with its labels", async ({ lab, world }) => {
 test("a dropped file of Keras or PyTorch is imported on the setting given, and tested", async ({ lab, page, world }) => {
   await lab.open(world.home);
   for (const name of ["gohr.keras", "paper-legacy.pth"]) {
-    const [file, model] = [path.join(ROOT, "tests/fixtures/import", name), test.info().outputPath(name)];
+    const [file, model] = [path.join(ROOT, "tests/fixtures/import", name), test.info().outputPath(`${name}.safetensors`)];
     ndlab(["import", file, "--rounds", "6", "--test", "10", "--device", "cpu", "--output", model]);
     await lab.drop(name, readFileSync(file));
     await page.getByRole("textbox", { name: "Rounds" }).fill("99");

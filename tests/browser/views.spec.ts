@@ -90,6 +90,7 @@ test("a result of the paper is stored, and runs at a click to the native figures
 });
 
 test("every result has its stored run, and every built-in model is listed", async ({ lab, page, world }) => {
+  test.skip(hasWebGpu(), "this computes nothing");
   await page.goto(`${world.home}#v=1&view=paper&model=speck32-5r`);
   const { results } = JSON.parse(ndlab(["reproduce", "--json"])) as { results: { id: string; title: string }[] };
   for (const { id, title } of results) {

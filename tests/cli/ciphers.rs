@@ -81,7 +81,8 @@ fn samples_follow_from_the_seed_and_real_ones_have_the_difference() {
         let fields: Vec<u32> = line.split(['/', ' ', ',']).map(|hex| u32::from_str_radix(hex, 16).unwrap()).collect();
         assert_eq!([fields[0] ^ fields[2], fields[1] ^ fields[3]] == [0x8000; 2], fields[4] == 1, "{line}");
     }
-    assert_eq!(many.lines().collect::<std::collections::HashSet<_>>().len(), 140_001);
+    // Such a real pair has 32 random bits, so a few come twice by chance.
+    assert!(many.lines().collect::<std::collections::HashSet<_>>().len() > 139_990);
     assert!(many.starts_with(&lab.run("sample --rounds 1").stdout));
     for other in ["--seed 1", "--stream training", "--stream validation", "--stream test"] {
         assert!(!many.starts_with(&lab.run(&format!("sample --rounds 1 {other}")).stdout));

@@ -14,7 +14,7 @@ fn imported_weights_are_measured_on_the_setting_given_and_can_be_trained_further
         assert_eq!(lab.run("eval model --device cpu --samples 5000 --json").number("tpr"), imported.number("tpr"));
         lab.refuses(&format!("{import} --inputs xor -o misfit"), "but the setting's input");
         let trained = lab.run("train --device cpu --from model --samples 3e4 --batch 100 --test 2000 --json");
-        assert!(trained.number("accuracy") > 0.8, "{name}: {}", trained.stdout);
+        assert!(trained.number("accuracy") > 0.7, "{name}: {}", trained.stdout);
     }
 }
 

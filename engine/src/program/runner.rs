@@ -5,8 +5,8 @@ use fearless_simd::{Level, Simd, dispatch, prelude::*, u32x16};
 use std::cell::Cell;
 
 const VECTOR: usize = 16;
-/// Lanes that go through the whole program together.
-const TILE: usize = 256;
+/// Lanes that go through the whole program together. A search's 10^4 bit-sliced samples fit.
+const TILE: usize = 320;
 
 /// What a step does. Its operands are slots, which differ by lane, or scalars, which do not.
 #[derive(Clone, Copy, Debug)]
@@ -130,7 +130,7 @@ impl Runner {
                     };
                 }
                 match work {
-                    Work::Load { column } => load(simd, &columns[column * lanes + start..][..count], mask, result),
+                    Work::Load { column } => load(simd, &columns[column * lanes + start..], mask, result),
                     Work::Broadcast { scalar } => each!(=> u32x16::splat(simd, scalars[scalar])),
                     Work::Binary(binary, left, right) => binary!(binary, a, b, a in left, b in right),
                     Work::WithScalar { binary, slot, scalar } => {
@@ -163,6 +163,7 @@ fn lane_by_lane<S: Simd>(binary: Binary, mut left: u32x16<S>, right: u32x16<S>) 
     left
 }
 
+/// Spare lanes take whatever follows, which is quicker than padding.
 #[inline(always)]
 fn load<S: Simd>(simd: S, values: &[u32], mask: u32x16<S>, slot: &[Cell<u32x16<S>>]) {
     let (whole, rest) = values.as_chunks::<VECTOR>();

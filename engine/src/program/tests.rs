@@ -58,7 +58,7 @@ proptest! {
     fn the_runner_agrees_with_the_plain_evaluator(
         program in programs(),
         columns in 0..=INPUTS,
-        lanes in prop::sample::select(vec![0, 1, 16, 77, 256, 300]),
+        lanes in prop::sample::select(vec![0, 1, 16, 77, 320, 350]),
         mixers: [u32; INPUTS],
     ) {
         let input = |index: usize, lane: usize| mixers[index].wrapping_mul(if index < columns { lane as u32 } else { 1 });

@@ -1,10 +1,9 @@
 //! A batch's activations outgrow the caches. The products leave the memory idle, so they fetch
 //! what the next few samples will need, a little on each turn of their inner loop.
 
-use crate::lanes::{Line, prefetch};
+use crate::lanes::{LANES, Line, prefetch};
+use fearless_simd::prelude::*;
 use std::ops::Range;
-
-const BYTES_PER_TURN: usize = 2 * size_of::<Line>();
 
 /// Addresses that will be needed soon. They are only ever hints.
 #[derive(Default)]
@@ -25,10 +24,12 @@ impl Prefetch {
 
     /// The work for a loop of `turns`.
     #[inline(always)]
-    pub fn take(&mut self, turns: usize) -> Option<Fetch> {
+    pub fn take<S: Simd>(&mut self, turns: usize) -> Option<Fetch> {
+        // Narrow vectors make short turns, and asking for more than the memory delivers would stall them.
+        let bytes_per_turn = if S::f32s::LEN == LANES { 2 * size_of::<Line>() } else { size_of::<Line>() / 2 };
         let range = self.0.last_mut()?;
-        let fetch = Fetch(range.start);
-        range.start += turns * BYTES_PER_TURN;
+        let fetch = Fetch { start: range.start, bytes_per_turn };
+        range.start += turns * bytes_per_turn;
         if range.start >= range.end {
             self.0.pop();
         }
@@ -37,13 +38,16 @@ impl Prefetch {
 }
 
 #[derive(Clone, Copy)]
-pub struct Fetch(usize);
+pub struct Fetch {
+    start: usize,
+    bytes_per_turn: usize,
+}
 
 impl Fetch {
     #[inline(always)]
     pub fn turn(self, turn: usize) {
-        for offset in [0, size_of::<Line>()] {
-            prefetch(self.0 + turn * BYTES_PER_TURN + offset);
+        for line in 0..self.bytes_per_turn.div_ceil(size_of::<Line>()) {
+            prefetch(self.start + turn * self.bytes_per_turn + line * size_of::<Line>());
         }
     }
 }

@@ -97,7 +97,7 @@ impl Product<'_> {
         let Left { values, row_step, inner_step, inner } = self.left;
         while row + ROWS <= self.rows {
             let mut sums = [[f32x16::splat(simd, 0.0); LINES]; ROWS];
-            let fetch = self.prefetch.take(inner);
+            let fetch = self.prefetch.take::<S>(inner);
             for k in 0..inner {
                 if let Some(fetch) = fetch {
                     fetch.turn(k);
