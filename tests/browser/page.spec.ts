@@ -173,6 +173,7 @@ test("a dropped file of Keras or PyTorch is imported on the setting given, and t
     await page.getByRole("textbox", { name: "Rounds" }).fill("99");
     await lab.button("Import and test").click();
     await expect(lab.panel("Import a network").getByRole("alert")).toContainText("99");
+    await expect(page.locator(".verdict[aria-busy=true]")).toHaveCount(0);
     if (name === "gohr.keras") await lab.expectUsableByAll();
     await page.getByRole("textbox", { name: "Rounds" }).fill("6");
     await lab.button("Import and test").click();

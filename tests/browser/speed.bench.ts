@@ -4,9 +4,15 @@ import { expect, type Page } from "@playwright/test";
 import { cpSync, writeFileSync } from "node:fs";
 import path from "node:path";
 import { FIRST, PAIR, test } from "./lab.js";
-import { classify, ndlab, share } from "./ndlab.js";
+import { classify, ndlab, ROOT, share, train } from "./ndlab.js";
 
 const median = (values: number[]) => Math.round(values.sort((a, b) => a - b)[values.length >> 1] ?? NaN);
+
+async function seconds(work: () => Promise<unknown>): Promise<string> {
+  const start = Date.now();
+  await work();
+  return ((Date.now() - start) / 1000).toFixed(1);
+}
 
 /** Notes when the logit changes, and each task of over 50 ms. */
 async function watch(page: Page): Promise<() => Promise<{ changes: number[]; stalls: number[] }>> {
@@ -52,11 +58,6 @@ test("flips, a large file, training and the views", async ({ lab, page, world })
   }
   console.log(`a flipped bit: median ${String(median(flips))} ms, worst ${String(median([Math.max(...flips)]))}`);
 
-  const seconds = async (work: () => Promise<void>) => {
-    const start = Date.now();
-    await work();
-    return ((Date.now() - start) / 1000).toFixed(1);
-  };
   const file = test.info().outputPath("pairs.csv");
   writeFileSync(file, ndlab(["sample", "--samples", "1e6"]));
   await page.getByLabel("Open a file of pairs").setInputFiles(file);
@@ -75,6 +76,40 @@ test("flips, a large file, training and the views", async ({ lab, page, world })
     await page.waitForTimeout(1000);
   }
   console.log(`and with the other views: ${await stalls()}`);
+});
+
+test("a large network, and the other views", async ({ lab, page, world }) => {
+  const timed = async (name: string, start: Promise<unknown>, region: string, done: RegExp) => {
+    const shown = lab.panel(region).filter({ hasText: done });
+    console.log(`${name}: ${await seconds(() => start.then(() => shown.waitFor()))} s`);
+  };
+  const [model, pairs] = [test.info().outputPath("wide.safetensors"), test.info().outputPath("wide.npz")];
+  const setting = ["--cipher", "speck128/128", "--rounds", "6", "--diff", "0x80/0"];
+  train(model, ...setting, "--filters", "64", "--kernel", "7", "--samples", "1e4");
+  ndlab(["sample", ...setting, "--samples", "1e4", "--output", pairs]);
+  await lab.open(world.home);
+  await timed("opening it", page.getByLabel("Open a model file").setInputFiles(model), "Model", /kernel 7/);
+  console.log(`its verdict, with the bits: ${await seconds(() => lab.settled())} s`);
+  await timed("10^4 of its pairs", page.getByLabel("Open a file of pairs").setInputFiles(pairs), "A file of pairs", /called real/);
+
+  await page.getByLabel("Open a model file").setInputFiles(path.join(ROOT, "tests/fixtures/import/gohr.keras"));
+  await page.getByRole("textbox", { name: "Rounds" }).fill("5");
+  await timed("an import, with its test", lab.button("Import and test").click(), "Model", /kernel 5/);
+
+  await lab.go("Your cipher");
+  await lab.menu("Start from").selectOption("speck128/128");
+  await expect(page.getByLabel("Cipher file")).toHaveValue(/^cipher: speck128/);
+  await lab.menu("Time").selectOption("10");
+  await timed("screening SPECK-128 for 10 s", lab.button("Screen it").click(), "Screening", /Controls/);
+
+  await lab.go("The paper");
+  await page.getByRole("button", { name: "how carries spread" }).click();
+  await timed("the paper's figures", lab.button("Run it here").click(), "Result", /Computed in this browser/);
+
+  await lab.go("Key recovery");
+  await lab.menu("Rounds").selectOption("9");
+  await timed("the attack on 9 rounds", lab.button("Attack").click(), "The whole key", /Recovered the key/);
+  await timed("ranking all keys, for each 8 pairs", lab.button("Rank the keys").click(), "The last round key", /After 8 pairs/);
 });
 
 /** The little of ONNX Runtime that this touches. */
