@@ -62,6 +62,10 @@ impl Output {
         &self.path
     }
 
+    pub fn replaces(&self) -> bool {
+        self.replaces
+    }
+
     /// A file with no name, on the same disk, that goes when it is closed.
     pub fn spool(&self) -> Result<File> {
         tempfile::tempfile_in(self.folder()).with_context(|| format!("cannot write {}", self.path.display()))

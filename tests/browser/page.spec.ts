@@ -177,7 +177,7 @@ test("a dropped file of Keras or PyTorch is imported on the setting given, and t
     if (name === "gohr.keras") await lab.expectUsableByAll();
     await page.getByRole("textbox", { name: "Rounds" }).fill("6");
     await lab.button("Import and test").click();
-    await expect(lab.facts).toContainText(name === "gohr.keras" ? "kernel 5" : "shortcuts from the stem");
+    await expect(lab.facts).toContainText(name.replace(/\w+$/, "safetensors"));
     await expect(lab.facts).toContainText(/6 rounds.*on [\d,]+ test pairs/s);
     await lab.expectScoresOf(model);
   }

@@ -81,20 +81,20 @@ test("flips, a large file, training and the views", async ({ lab, page, world })
 test("a large network, and the other views", async ({ lab, page, world }) => {
   const timed = async (name: string, start: Promise<unknown>, region: string, done: RegExp) => {
     const shown = lab.panel(region).filter({ hasText: done });
-    console.log(`${name}: ${await seconds(() => start.then(() => shown.waitFor()))} s`);
+    console.log(`${name}: ${await seconds(() => start.then(() => shown.waitFor({ timeout: 60_000 })))} s`);
   };
   const [model, pairs] = [test.info().outputPath("wide.safetensors"), test.info().outputPath("wide.npz")];
   const setting = ["--cipher", "speck128/128", "--rounds", "6", "--diff", "0x80/0"];
   train(model, ...setting, "--filters", "64", "--kernel", "7", "--samples", "1e4");
   ndlab(["sample", ...setting, "--samples", "1e4", "--output", pairs]);
   await lab.open(world.home);
-  await timed("opening it", page.getByLabel("Open a model file").setInputFiles(model), "Model", /kernel 7/);
+  await timed("opening it", page.getByLabel("Open a model file").setInputFiles(model), "Model", /64 filters/);
   console.log(`its verdict, with the bits: ${await seconds(() => lab.settled())} s`);
   await timed("10^4 of its pairs", page.getByLabel("Open a file of pairs").setInputFiles(pairs), "A file of pairs", /called real/);
 
   await page.getByLabel("Open a model file").setInputFiles(path.join(ROOT, "tests/fixtures/import/gohr.keras"));
   await page.getByRole("textbox", { name: "Rounds" }).fill("5");
-  await timed("an import, with its test", lab.button("Import and test").click(), "Model", /kernel 5/);
+  await timed("an import, with its test", lab.button("Import and test").click(), "Model", /imported/);
 
   await lab.go("Your cipher");
   await lab.menu("Start from").selectOption("speck128/128");

@@ -58,7 +58,12 @@ impl Destination {
 
     /// Writes the first checkpoint. That fails if another run has taken the name meanwhile, and keeps later ones off.
     pub fn claim(&mut self, checkpoint: &Checkpoint) -> Result<()> {
-        self.save(checkpoint).context("has another run just started here? Give each its own -o")?;
+        match self.save(checkpoint) {
+            Err(error) if !self.checkpoint.replaces() && exists(self.checkpoint.path()) => {
+                return Err(error.context("has another run just started here? Give each its own -o"));
+            }
+            outcome => outcome?,
+        }
         self.checkpoint = Output::new(self.checkpoint.path(), true)?;
         Ok(())
     }
