@@ -15,9 +15,13 @@ pub struct Output {
     replaces: bool,
 }
 
+pub fn is_same_file(first: &Path, second: &Path) -> bool {
+    first.canonicalize().is_ok_and(|first| second.canonicalize().is_ok_and(|second| first == second))
+}
+
 /// Where the output would not hold all that the input does.
 pub fn check_apart(input: &Path, output: &Path) -> Result<()> {
-    if input.canonicalize().is_ok_and(|input| output.canonicalize().is_ok_and(|output| input == output)) {
+    if is_same_file(input, output) {
         bail!("{} is the input; choose another name for the output", output.display());
     }
     Ok(())

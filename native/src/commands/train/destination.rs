@@ -1,7 +1,7 @@
 //! Where a run's model and checkpoint go. A checkpoint is only ever used or replaced by its own run.
 
 use crate::files;
-use crate::output::Output;
+use crate::output::{Output, is_same_file};
 use anyhow::{Context, Result, bail};
 use engine::model::Model;
 use engine::training::shell_word;
@@ -43,7 +43,7 @@ impl Destination {
         let checkpoint = files::checkpoint(path)?;
         let own = Some(path.with_extension("")).filter(|_| path.extension().is_some_and(|end| end == EXTENSION));
         let model = model.map(PathBuf::from).or(own).context("name the model file with -o")?;
-        if model.canonicalize().ok() == Some(path.canonicalize()?) {
+        if is_same_file(&model, path) {
             bail!("the model cannot take the place of its checkpoint; choose another -o");
         }
         Ok((
